@@ -1,12 +1,12 @@
 /**
- * Flux's HelmReleases, deployed by the real helm-controller and source-controller.
+ * Flux's real source-controller, helm-controller and kustomize-controller. flux-git.ts has the Kustomizations.
  *
  *     const flux = await startFlux(cluster);
  *     const release = await flux.release(ns, { remediate: true });
  *     expect(await release.deploy([configMap('app', { a: '1' }), deployment('web')])).toBe('ready');
  *
- * No package registry has those two programs, so they are taken from the PATH. Where they are missing,
- * flux-stand-in.ts does the same with real Helm.
+ * No package registry has those programs, so they are taken from the PATH. Where they are missing,
+ * flux-stand-in.ts deploys HelmReleases with real Helm.
  */
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -15,32 +15,31 @@ import type { Cluster } from './cluster.ts';
 import { toStream } from './command-line.ts';
 import { ObjectHandle } from './object-handle.ts';
 import { eventually } from './eventually.ts';
+import { gitRepository, type FluxRepository } from './flux-git.ts';
+import {
+  conditionIn,
+  FLUX_NAMESPACE,
+  GIT_REPOSITORY,
+  HELM_RELEASE,
+  HELM_REPOSITORY,
+  KUSTOMIZATION,
+  waitsFor,
+  type FluxObject,
+} from './flux-objects.ts';
 import type { Manifest } from './kinds.ts';
 import type { Daemon } from './sandbox.ts';
 import type { TestNamespace } from './test-namespace.ts';
 import { toolPath } from './tools.ts';
 
-export const FLUX_NAMESPACE = 'flux-system';
-export const HELM_RELEASE = {
-  apiVersion: 'helm.toolkit.fluxcd.io/v2',
-  kind: 'HelmRelease',
-};
-export const KUSTOMIZATION = {
-  apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
-  kind: 'Kustomization',
-};
-const HELM_REPOSITORY = {
-  apiVersion: 'source.toolkit.fluxcd.io/v1',
-  kind: 'HelmRepository',
-};
+export { FLUX_NAMESPACE, HELM_RELEASE, KUSTOMIZATION };
 
 function onPath(name: string): string | undefined {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }
 
-const [helmController, sourceController] = [onPath('helm-controller'), onPath('source-controller')];
-export const hasFlux = helmController !== undefined && sourceController !== undefined;
+const PROGRAMS = ['source', 'helm', 'kustomize'].map((name) => onPath(`${name}-controller`));
+export const hasFlux = PROGRAMS.every(Boolean);
 
 export interface FluxReleaseOptions {
   /** Roll back a failed upgrade. */
@@ -63,12 +62,8 @@ export interface Flux {
   release(target: TestNamespace, options?: FluxReleaseOptions): Promise<FluxRelease>;
 }
 
-interface FluxObject extends Manifest {
-  status?: {
-    lastHandledReconcileAt?: string;
-    lastAttemptedRevision?: string;
-    conditions?: { type: string; status: string; observedGeneration?: number }[];
-  };
+export interface RealFlux extends Flux {
+  repository(target: TestNamespace): Promise<FluxRepository>;
 }
 
 /** The CRDs that Flux's command line carries, and the namespace flux-system. */
@@ -78,7 +73,7 @@ export async function installFluxCrds(cluster: Cluster): Promise<void> {
   const crds = stdout.split(/^---$/m).filter((text) => text.includes('\nkind: CustomResourceDefinition\n'));
   await cluster.kubectl(['create', '--validate=false', '--filename=-'], { input: crds.join('---') });
   await cluster.namespace({ name: FLUX_NAMESPACE, optIn: false });
-  for (const kind of [HELM_RELEASE, KUSTOMIZATION, HELM_REPOSITORY])
+  for (const kind of [HELM_RELEASE, KUSTOMIZATION, HELM_REPOSITORY, GIT_REPOSITORY])
     await eventually(() => cluster.api.list(kind));
 }
 
@@ -109,7 +104,7 @@ async function startControllers(cluster: Cluster): Promise<Daemon[]> {
   const storage = sandbox.newPath('artifacts');
   mkdirSync(storage);
   const artifacts = `127.0.0.1:${await addresses.freePort()}`;
-  // Both listen on every interface by default, and 0 turns a listener off.
+  // They listen on every interface by default, and 0 turns a listener off.
   const common = ['--metrics-addr=0', '--health-addr=0', '--concurrent=8', '--requeue-dependency=1s'];
   const env = { KUBECONFIG: kubeconfig, RUNTIME_NAMESPACE: FLUX_NAMESPACE, TMPDIR: sandbox.dir };
   const serving = [
@@ -117,38 +112,25 @@ async function startControllers(cluster: Cluster): Promise<Daemon[]> {
     `--storage-addr=${artifacts}`,
     `--storage-adv-addr=${artifacts}`,
   ];
+  const [source, ...appliers] = PROGRAMS as string[];
   return [
-    sandbox.start(sourceController!, [...common, ...serving], env),
-    sandbox.start(helmController!, common, env),
+    sandbox.start(source!, [...common, ...serving], env),
+    ...appliers.map((each) => sandbox.start(each, common, env)),
   ];
 }
 
 /** The controllers end with the cluster. */
-export async function startFlux(cluster: Cluster): Promise<Flux> {
+export async function startFlux(cluster: Cluster): Promise<RealFlux> {
   await installFluxCrds(cluster);
-  const controllers = await startControllers(cluster);
-
-  const until = <T>(object: ObjectHandle<FluxObject>, find: (now: FluxObject) => T | undefined | false) =>
-    eventually(
-      async () => {
-        for (const controller of controllers) controller.assertRunning();
-        const now = await object.get();
-        const found = find(now);
-        if (found) return found;
-        throw new Error(JSON.stringify(now.status?.conditions));
-      },
-      { what: `Flux to handle ${object.name}`, timeoutMs: 150_000, intervalMs: 200 },
-    );
+  const waits = waitsFor(await startControllers(cluster));
+  const { until } = waits;
   const reconcile = async (object: ObjectHandle<FluxObject>): Promise<void> => {
-    const request = new Date().toISOString();
-    await object.patch({ metadata: { annotations: { 'reconcile.fluxcd.io/requestedAt': request } } });
-    await until(
-      object,
-      (now) => now.status?.lastHandledReconcileAt === request && outcomeOf(now) !== undefined,
-    );
+    await waits.request(object);
+    await until(object, outcomeOf);
   };
 
   return {
+    repository: (target) => gitRepository(cluster, target, waits),
     async release(target, options = {}) {
       const folder = cluster.plane.sandbox.newPath('charts');
       const repository = new ObjectHandle<FluxObject>(
@@ -182,12 +164,8 @@ export async function startFlux(cluster: Cluster): Promise<Flux> {
 }
 
 /** Undefined while Flux still works on this generation. */
-function outcomeOf({ metadata, status }: FluxObject): 'ready' | 'failed' | undefined {
-  const holding = (status?.conditions ?? [])
-    .filter(
-      (condition) => condition.status === 'True' && condition.observedGeneration === metadata?.generation,
-    )
-    .map(({ type }) => type);
-  if (holding.includes('Stalled')) return 'failed';
-  return holding.includes('Ready') && !holding.includes('Reconciling') ? 'ready' : undefined;
+function outcomeOf(object: FluxObject): 'ready' | 'failed' | undefined {
+  const holds = (type: string): boolean => conditionIn(object, type)?.status === 'True';
+  if (holds('Stalled')) return 'failed';
+  return holds('Ready') && !holds('Reconciling') ? 'ready' : undefined;
 }
