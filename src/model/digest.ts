@@ -3,7 +3,10 @@ import { createHash, createHmac, createSecretKey, randomBytes } from 'node:crypt
 /** Each use of the key has a name that goes into the digest, so that one use cannot imitate another. */
 type Purpose = 'key-id' | 'source' | 'part' | 'stamp' | 'release';
 
-/** The installation's key. Without it, nobody can test a guess at a Secret against a digest. */
+/**
+ * The installation's key. Without it, nobody can test a guess at a Secret against a digest. The webhook digests
+ * whatever a tenant stores, though, so each digest that leaves the process must cover its object's namespace and name.
+ */
 export interface DigestKey {
   id: string;
   digest(purpose: Purpose, parts: unknown): string;

@@ -77,7 +77,13 @@ export function releaseMember(
     id: sourceId(ref),
     chart: chartOf(labels),
     data: sourceDigest(key, namespace, ref, source, { except: [] }),
-    metadata: key.digest('release', ['metadata', sortedEntries(labels), sortedEntries(annotations)]),
+    metadata: key.digest('release', [
+      namespace,
+      kind,
+      name,
+      sortedEntries(labels),
+      sortedEntries(annotations),
+    ]),
   };
 }
 
