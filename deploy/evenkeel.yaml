@@ -12,7 +12,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -30,7 +30,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 automountServiceAccountToken: false
 
 ---
@@ -41,7 +41,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # The opt-in label, and each namespace's settings.
   - apiGroups: [""]
@@ -114,6 +114,10 @@ rules:
   - apiGroups: [""]
     resources: ["pods"]
     verbs: ["list","watch"]
+  # A StatefulSet does not replace a pod that is not Ready, even once its config is corrected.
+  - apiGroups: [""]
+    resources: ["pods"]
+    verbs: ["delete"]
   # Whether a Service selects pods by a chart's version label.
   - apiGroups: [""]
     resources: ["services"]
@@ -122,10 +126,10 @@ rules:
   - apiGroups: ["networking.k8s.io"]
     resources: ["networkpolicies"]
     verbs: ["list"]
-  # The same for a PodDisruptionBudget.
+  # The same for a PodDisruptionBudget, and whether it allows a restart.
   - apiGroups: ["policy"]
     resources: ["poddisruptionbudgets"]
-    verbs: ["list"]
+    verbs: ["list","watch"]
   # The same for a PodMonitor.
   - apiGroups: ["monitoring.coreos.com"]
     resources: ["podmonitors"]
@@ -142,7 +146,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -160,7 +164,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # The records of pulls and of run-once Jobs.
   - apiGroups: [""]
@@ -203,7 +207,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -222,7 +226,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: "evenkeel"
@@ -246,7 +250,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   selector:
@@ -290,7 +294,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
       containers:
         - name: evenkeel
-          image: "evenkeel:0.1.0"
+          image: "evenkeel:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -357,7 +361,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
@@ -463,7 +467,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   priorityLevelConfiguration:
     name: "evenkeel"
@@ -491,7 +495,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   type: Limited
   limited:

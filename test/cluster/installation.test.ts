@@ -125,6 +125,7 @@ test('with no values, it has least privilege, leaves its own namespace alone and
     );
   expect(writes.sort(), 'all that it may write outside its own namespace').toEqual([
     'create events',
+    'delete pods',
     'patch daemonsets',
     'patch deployments',
     'patch events',
