@@ -28,6 +28,8 @@ export interface AdmitterOptions {
   /** Reads the key's Secret at once. */
   refreshKey?: () => Promise<unknown>;
   homeAnnotations?: () => Strings;
+  /** The user name of Evenkeel's own account. Undefined until it has been looked up. */
+  account?: () => string | undefined;
   deadlineMs: number;
   capacity?: typeof MAX_WAITING;
   log: Log;

@@ -23,6 +23,8 @@ export interface AssemblyOptions {
   client: KubeClient;
   /** Connections for the webhook alone, so that a review never queues behind the controller's reads. */
   reviewClient?: KubeClient;
+  /** The user name of Evenkeel's own account. Undefined until it has been looked up. */
+  account?: () => string | undefined;
   flags: ServeOptions & { namespace: string };
   log: Log;
   metrics: Metrics;
@@ -91,6 +93,7 @@ export function assemble(options: AssemblyOptions): Assembly {
       reader: factsThrough(reviewClient),
       key: () => key,
       refreshKey,
+      account: options.account,
       deadlineMs: flags.deadline,
     }),
     ready: Promise.all([

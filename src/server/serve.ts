@@ -17,6 +17,7 @@ import { installationSettings } from '../model/settings.ts';
 import { healthServer } from '../telemetry/health.ts';
 import { createLog, failureOf, type Log } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
+import { ownAccount } from './account.ts';
 import { assemble } from './assemble.ts';
 import { checkFlags, readClientCa } from './flag-checks.ts';
 import type { ServeOptions } from './flags.ts';
@@ -48,13 +49,24 @@ export async function serve(flags: ServeOptions): Promise<void> {
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   process.on('unhandledRejection', (error) => log.error(failureOf(error), 'unexpected failure'));
 
-  const evenkeel = assemble({ client, reviewClient: connect(), flags, log, metrics, signal });
+  let account: string | undefined;
+  const identified = ownAccount(client, log, signal).then((found) => (account = found));
+  const evenkeel = assemble({
+    client,
+    reviewClient: connect(),
+    account: () => account,
+    flags,
+    log,
+    metrics,
+    signal,
+  });
   let certificateEnds = 0;
   const webhook = new WebhookServer({ admit: evenkeel.admit, log, clients });
   const health = healthServer({
     obstacles: () => [
       ...(certificateEnds < Date.now() ? ['there is no valid certificate'] : []),
       ...evenkeel.obstacles(),
+      ...(account ? [] : ['its own account is not known yet']),
       ...(leading.signal.aborted ? ['shutting down'] : []),
     ],
     metrics: () => evenkeel.sampleMetrics(),
@@ -79,7 +91,8 @@ export async function serve(flags: ServeOptions): Promise<void> {
       });
     log.info({ port: flags.port, metricsPort: flags.metricsPort }, 'serving');
 
-    if (!(await Promise.race([evenkeel.ready, stopped.then(() => undefined)]))) return;
+    const ready = Promise.all([evenkeel.ready, identified]);
+    if (!(await Promise.race([ready, stopped.then(() => undefined)]))) return;
     const election = elect({
       ...own,
       // Connections of its own, so that a renewal never queues behind the reads of a burst of reviews.
