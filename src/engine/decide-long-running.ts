@@ -1,5 +1,5 @@
 // Deployments, StatefulSets and their like: a pre-puller's placement first, then the pod template and the state.
-import { releaseDigests } from '../features/chart-noise/release-digests.ts';
+import { releaseDigests } from '../features/chart-noise/config-digests.ts';
 import { firstStamp, startsFollowing, unreadSources } from '../features/checksum/stamp.ts';
 import type { SourceComparison } from '../features/checksum/compare.ts';
 import type { Workload } from '../model/objects.ts';
@@ -32,7 +32,7 @@ export function decideLongRunning(context: WriteContext, facts: Facts): Outcome 
 }
 
 function create(context: WriteContext, facts: Facts, sent: Workload, comparison: SourceComparison): Outcome {
-  const release = facts.members && releaseDigests(facts.members, context.key);
+  const release = facts.members && releaseDigests(facts.members, context);
   const adopted = adoptOrphans(context, facts, sent);
   if (adopted)
     return { ...adopted, state: { ...adopted.state, ...digestsOf(context, adopted.state.sources, release) } };

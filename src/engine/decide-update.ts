@@ -2,7 +2,7 @@
 // pods, it starts a rollout, or it leaves the pod template as it is.
 import { heldBetween, stillWanted } from '../features/chart-noise/held.ts';
 import { holdsNoise, judgeNoise } from '../features/chart-noise/hold.ts';
-import { releaseDigests, upgradeFromDigests } from '../features/chart-noise/release-digests.ts';
+import { releaseDigests, storedDigests, upgradeFromDigests } from '../features/chart-noise/config-digests.ts';
 import { withChangeCause } from '../features/checksum/change-cause.ts';
 import type { SourceChange, SourceComparison } from '../features/checksum/compare.ts';
 import { whyNotDelivered } from '../features/checksum/delivery.ts';
@@ -68,8 +68,8 @@ export function decideUpdate(
     delivers: changed.length > 0 && !keptBack,
   };
 
-  const before = state.key === context.key.id ? state.release : undefined;
-  const today = facts.members && releaseDigests(facts.members, context.key);
+  const before = storedDigests(state, facts.members, context);
+  const today = facts.members && releaseDigests(facts.members, context);
   const noise = noiseIn(
     context,
     { ...facts, upgrade: facts.upgrade ?? upgradeFromDigests(before, today) },

@@ -2,6 +2,7 @@
 import { deployerOf } from '../deployers/index.ts';
 import { holdsNoise } from '../features/chart-noise/hold.ts';
 import { isChartChecksum } from '../features/chart-noise/noise.ts';
+import { isUnbound } from '../features/chart-noise/config-digests.ts';
 import { viewId } from '../features/checksum/observe.ts';
 import { needsPods, outdatedSources } from '../features/checksum/outdated.ts';
 import { baselineFor, type Baseline } from '../features/going-back/revisions.ts';
@@ -88,7 +89,7 @@ async function forUpdate(
     kind.progress(live).replaced ? [] : runningRevisions(context, reader, state);
   let revisions = changes.any ? ((await others()) ?? rememberedRevision(next, state)) : [];
   const states = [state, ...(state.earlier ?? []), ...revisions.map((revision) => revision.state)];
-  const wantsMembers = changes.any || !state.release || state.key !== context.key.id;
+  const wantsMembers = changes.any || !state.release?.versions || state.key !== context.key.id;
   const [sources, members] = await Promise.all([
     readSources(context, reader, states),
     wantsMembers ? releaseMembers(context, reader) : undefined,
@@ -146,6 +147,7 @@ function isRoutine(
     caller !== 'write' ||
     state !== storedState ||
     state.key !== key.id ||
+    isUnbound(state.release) ||
     state.pending ||
     state.held ||
     state.pull

@@ -81,7 +81,14 @@ const schema = z.extend(revision, {
     }),
   ),
   /** Digests of all the release's ConfigMaps and Secrets, as of the last template it brought. */
-  release: z.optional(z.object({ data: z.string(), metadata: z.string(), charts: z.optional(z.string()) })),
+  release: z.optional(
+    z.object({
+      data: z.string(),
+      metadata: z.string(),
+      versions: z.optional(z.string()),
+      charts: z.optional(z.string()),
+    }),
+  ),
   /** Our edits to a pre-puller: the nodes it is kept to (none if it is redundant), and its own terms. */
   pull: z.optional(
     z.object({ nodes: names, terms: z.optional(z.array(z.custom<V1NodeSelectorTerm>(isObject))) }),
