@@ -9,11 +9,11 @@ const COMMIT = 'ce6573dc92729f5be79cb5c5976c7e1ba3024dad';
 export const hasHistory =
   spawnSync('git', ['cat-file', '-e', `${COMMIT}^{commit}`], { cwd: projectRoot }).status === 0;
 
-export async function buildReleased(sandbox: Sandbox): Promise<Build> {
+export async function buildReleased(sandbox: Sandbox, commit = COMMIT): Promise<Build> {
   const [cwd, archive] = [sandbox.newPath('released'), sandbox.newPath('released.tar')];
   mkdirSync(cwd);
   // The sandbox hides the user's git settings, which may be what makes git trust this checkout.
-  const git = spawnSync('git', ['archive', '--output', archive, COMMIT], { cwd: projectRoot });
+  const git = spawnSync('git', ['archive', '--output', archive, commit], { cwd: projectRoot });
   if (git.status !== 0) throw new Error(`git archive failed: ${git.stderr.toString()}`);
   await sandbox.run('tar', ['-xf', archive], { cwd });
   // Today's packages stand in for those of its lock file, so that the test needs no registry.
