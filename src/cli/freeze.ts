@@ -2,7 +2,13 @@ import { findInstallations } from '../inspect/installation.ts';
 import { ifDenied } from '../inspect/serving.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
-import { FROZEN_REASON, FROZEN_UNTIL, MAX_FREEZE_REASON, readFreeze } from '../model/freeze.ts';
+import {
+  freezeAnnotations,
+  FROZEN_REASON,
+  FROZEN_UNTIL,
+  MAX_FREEZE_REASON,
+  readFreeze,
+} from '../model/freeze.ts';
 import { ENABLED } from '../model/names.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { duration } from '../model/setting-values.ts';
@@ -48,7 +54,9 @@ export async function thaw(options: ThawOptions): Promise<void> {
   const { client, namespace } = connect(options);
   const homes = await homesOf(client, options);
   for (const name of options.allNamespaces ? homes : [namespace]) {
-    await annotate(client, name, { [FROZEN_UNTIL]: null, [FROZEN_REASON]: null });
+    const { metadata } = await annotate(client, name, { [FROZEN_UNTIL]: null, [FROZEN_REASON]: null });
+    for (const mistyped of freezeAnnotations(metadata.annotations))
+      await annotate(client, name, { [mistyped]: null });
     const what = homes.includes(name) ? 'the whole cluster' : `namespace ${name}`;
     console.log(printable(`There is now no freeze on ${what}.`));
   }

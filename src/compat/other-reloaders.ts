@@ -1,7 +1,7 @@
 // Reloader's and Wave's annotations, read into our own terms.
 import type { Metadata, Strings, Workload } from '../model/objects.ts';
-import { duration, type SourceKeyRef } from '../model/setting-values.ts';
-import type { Layer } from '../model/settings.ts';
+import { duration, yesOrNo, type SourceKeyRef } from '../model/setting-values.ts';
+import { effectOf, unreadable, type Layer } from '../model/settings.ts';
 import { SOURCE_NAMES, type SourceKind, type SourceRef } from '../model/source.ts';
 
 /** Which of the sources that a pod refers to are followed. */
@@ -80,9 +80,11 @@ export function readOtherReloaders(
   const pause = own[PAUSE] ?? template[PAUSE];
   if (pause !== undefined) {
     const value = duration.parse(pause);
-    if (value === undefined)
-      found.problems.push(`${PAUSE} cannot be read, so it has no effect. Use ${duration.allowed}`);
-    else found.settings[matchReloader ? 'delay' : 'minInterval'] = { value, origin: 'object' };
+    const key = matchReloader ? 'delay' : 'minInterval';
+    if (value === undefined) {
+      found.problems.push(`${PAUSE} cannot be read, so ${effectOf(key)}. Use ${duration.allowed}`);
+      found.settings[key] = { ...unreadable(key, 'object'), value: 0, writtenAs: PAUSE };
+    } else found.settings[key] = { value, origin: 'object' };
   }
   return found;
 }
@@ -130,7 +132,8 @@ function readWave(annotations: Strings, namespace: string, found: OtherReloaders
 }
 
 export function ignoredByReloader({ annotations }: Metadata): boolean {
-  return isTrue(annotations?.[IGNORE]);
+  const text = annotations?.[IGNORE];
+  return text !== undefined && (isTrue(text) || yesOrNo.parse(text) === true);
 }
 
 export function markedForSearch({ annotations }: Metadata): boolean {

@@ -25,7 +25,8 @@ export function comparisonFor(
   sources: Observed[],
   state: RevisionState = {},
 ): SourceComparison {
-  const separate = settings.hookStrategy.value === 'separate';
+  // Unreadable, it leaves hooks alone, and must not restart other workloads for a hook's config either.
+  const separate = settings.hookStrategy.value === 'separate' || settings.hookStrategy.unreadable;
   return compareSources(sources, {
     keyId: key.id,
     state,

@@ -1,7 +1,15 @@
 // Which settings hold for one workload. Later layers win.
 import { readOtherReloaders, STRATEGY, type OtherReloaders } from '../compat/other-reloaders.ts';
+import { PREFIX } from '../model/names.ts';
 import { controllerOf, type KubeObject, type Metadata, type Workload } from '../model/objects.ts';
-import { misplacedRun, optionsOf, readSettings, type Layer, type Settings } from '../model/settings.ts';
+import {
+  misplacedRun,
+  optionsOf,
+  overlaid,
+  readSettings,
+  type Layer,
+  type Settings,
+} from '../model/settings.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import type { Request } from './request.ts';
 
@@ -40,14 +48,14 @@ export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSe
     `the pod template of ${title}`,
   );
   const own = layer(object.metadata, 'object', title);
-  const settings = {
-    ...installation,
-    ...inherited.settings,
-    ...(matchReloader && others.askedOf === 'Reloader' && asReloaderWould(subject)),
-    ...others.settings,
-    ...template.settings,
-    ...own.settings,
-  };
+  const settings = overlaid(
+    installation,
+    inherited.settings,
+    matchReloader && others.askedOf === 'Reloader' ? asReloaderWould(subject) : {},
+    others.settings,
+    template.settings,
+    own.settings,
+  );
   // A CronJob's Jobs copy its pod template, and its problems have been reported for the CronJob.
   const isCopy = kind.role === 'job' && controllerOf(object) !== undefined;
   const problems = [
@@ -61,7 +69,7 @@ export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSe
 function withoutRun(layer: Layer, where: string): Layer {
   const { onChange, ...settings } = layer.settings;
   if (onChange?.value !== 'run') return layer;
-  return { settings, problems: [...layer.problems, misplacedRun(where)] };
+  return { settings, problems: [...layer.problems, misplacedRun(`${PREFIX}on-change on ${where}`)] };
 }
 
 function asReloaderWould({ kind, object }: Subject): Partial<Settings> {
@@ -135,7 +143,9 @@ export function whyNotFollowed(
       ? undefined
       : 'on-change is run, but the chart value runCronJobs is false';
   }
-  const asks = others.askedOf !== undefined || REQUESTS.some((key) => settings[key].origin === 'object');
+  const asks =
+    others.askedOf !== undefined ||
+    REQUESTS.some((key) => settings[key].origin === 'object' && !settings[key].unreadable);
   if (settings.follow.value === 'all' || asks) return undefined;
   return `follow is annotated on the ${settings.follow.origin}, and it has no annotation that asks to be followed`;
 }

@@ -1,7 +1,7 @@
 // The setting `window`: the times of the week at which Evenkeel may start a restart. A window goes by the
 // clock on the wall of its zone, so an hour that daylight saving time skips never opens, and an hour that it
 // repeats opens twice.
-import type { ValueType } from './setting-values.ts';
+import { allOf, someOf, type ValueType } from './setting-values.ts';
 import { clockChangeBetween, offsetAt, parseTimeZone } from './time-zone.ts';
 
 export interface Window {
@@ -31,17 +31,40 @@ const DAY_GROUPS = new Map([
 
 const TIME = String.raw`\d{1,2}(?:[:.]\d\d(?::00)?(?: ?[ap]m)?| ?[ap]m)`;
 const DAYS_HOURS_ZONE = new RegExp(String.raw`^([a-z, &-]*?) ?(${TIME})-(${TIME})(?:,? \(?([^ ()]+)\)?)?$`);
+const COMMA_BETWEEN = new RegExp(String.raw`(${TIME}(?: [^ ,]+)?), ?([a-z, &-]*${TIME}-)`, 'g');
 
 /** No windows means that any time will do. */
 export const windows: ValueType<Window[]> = {
   allowed: 'days, hours and a time zone, such as Sat 02:00-04:00 or Mon-Fri 22:00-06:00 Europe/Berlin',
   parse(text) {
-    if (text.length > MAX_LENGTH) return undefined;
     if (/^(?:none|always)?$/i.test(text.trim())) return [];
-    const parsed = itemsOf(text).map(parseWindow);
-    return parsed.length > 0 && parsed.every((window) => window !== undefined) ? parsed : undefined;
+    const parsed = windowsIn(text);
+    return parsed.length > 0 ? allOf(parsed) : undefined;
   },
+  salvage: (text) => someOf(windowsIn(text)),
 };
+
+function windowsIn(text: string): (Window | undefined)[] {
+  return text.length > MAX_LENGTH ? [] : itemsOf(text).flatMap(splitAtCommas).map(parseWindow);
+}
+
+/**
+ * A comma also lists days, so it separates windows only between two ranges of hours. As in a sentence, such
+ * windows share the days that come before them and the zone that comes after: `Sat 1am-2am, 4am-5am CET`.
+ */
+function splitAtCommas(item: string): string[] {
+  const pieces = item.replace(COMMA_BETWEEN, '$1;$2').split(';');
+  if (pieces.length === 1) return pieces;
+  const parts = pieces.map((piece) => DAYS_HOURS_ZONE.exec(piece));
+  // What is missing from one piece may stand in the one that has no shape.
+  if (!parts.every((part) => part !== null)) return [item];
+  return parts.map(([, , from, to], at) => {
+    const days = parts.findLast((part, index) => index <= at && part[1])?.[1] ?? '';
+    const zone =
+      parts.find((part, index) => index >= at && part[4])?.[4] ?? parts.findLast((part) => part[4])?.[4];
+    return `${days} ${from}-${to} ${zone ?? ''}`.trim();
+  });
+}
 
 /** People separate windows with `;`, with a line each, and as YAML or JSON inside the string. */
 function itemsOf(text: string): string[] {

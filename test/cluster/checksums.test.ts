@@ -404,21 +404,29 @@ describe.concurrent('what is left alone', () => {
 });
 
 describe.concurrent('settings', () => {
-  test("an unreadable value is named, with the values allowed, and the namespace's applies", async () => {
-    const ns = await cluster.namespace({ annotations: settings({ 'on-change': ' Notify ' }) });
-    const warnings = await ns.apply(app('1'), web({ annotations: settings({ 'on-change': 'sometimes' }) }));
-    expect(warnings).toEqual([expect.stringMatching(/evenkeel\.dev\/on-change.*roll.*notify/)]);
+  test.for([
+    { ignore: 'yes' },
+    { ignroe: 'true' },
+    { mode: 'dry-run' },
+    { 'on-change': 'notfy' },
+    { exclude: 'configmap/app, oops' },
+    { delay: '1M' },
+    { approval: 'required' },
+  ])('with %j a change restarts nothing', async (given) => {
+    const ns = await cluster.namespace({ annotations: settings({ 'on-change': 'roll' }) });
+    const warnings = await ns.apply(app('1'), web({ annotations: settings(given) }));
+    expect(warnings.some((text) => /cannot be read|unknown setting/.test(text))).toBe(given.ignore !== 'yes');
+    await ns.apply(deployment('witness', { configMaps: ['app'] }));
     await ns.apply(app('2'));
+    expect(await ns.settledRollouts('Deployment', 'witness', 1)).toBe(1);
     await rollsTo(ns, 0);
   });
 
   test('an unknown name is named, on the workload and on its namespace, and the write is still stamped', async () => {
     const ns = await cluster.namespace({ annotations: settings({ wacth: 'secret/a' }) });
-    const warnings = (await ns.apply(app('1'), web({ annotations: settings({ ignroe: 'true' }) }))).join(
-      '\n',
-    );
+    const warnings = (await ns.apply(app('1'), web({ annotations: settings({ owner: 'me' }) }))).join('\n');
     expect(warnings).toContain('evenkeel.dev/wacth');
-    expect(warnings).toContain('evenkeel.dev/ignroe');
+    expect(warnings).toContain('evenkeel.dev/owner');
     expect(await stamp(ns)).toBeTruthy();
   });
 });

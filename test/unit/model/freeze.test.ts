@@ -46,3 +46,17 @@ test('a printed time never ends a freeze early', async () => {
     { seed: 1 },
   );
 });
+
+test.each(['evenkeel.dev/frozen-untill', 'evenkeel.dev/freeze-until', 'evenkeel.io/frozen-until'])(
+  'a freeze under the name %s holds',
+  (name) => {
+    expect(readFreeze({ [name]: '2027-01-04T08:00:00Z' }, 0)).toEqual({ until: Date.UTC(2027, 0, 4, 8) });
+  },
+);
+
+test('a reason alone, or a freeze that is off, holds nothing', () => {
+  expect([readFreeze({ 'evenkeel.dev/frozen-reason': 'sale' }, 0), read('off')]).toEqual([
+    undefined,
+    undefined,
+  ]);
+});

@@ -17,6 +17,13 @@ test.for([
   ['Sat 02:00-04:00; Sun 03:00-04:00;', 'Sat 02:00-04:00 UTC; Sun 03:00-04:00 UTC'],
   ['- Sat 02:00-04:00\r\n- Sun 03:00-04:00\r\n', 'Sat 02:00-04:00 UTC; Sun 03:00-04:00 UTC'],
   ['["Sat 02:00-04:00", "Sun 03:00-04:00"]', 'Sat 02:00-04:00 UTC; Sun 03:00-04:00 UTC'],
+  ['Sat 02:00-04:00, Sun 03:00-04:00', 'Sat 02:00-04:00 UTC; Sun 03:00-04:00 UTC'],
+  [
+    'Mon,Tue 1am-2am,4am-5am, Sat,Sun 6am-7am CET',
+    'Mon,Tue 01:00-02:00 Europe/Brussels; Mon,Tue 04:00-05:00 Europe/Brussels; Sat,Sun 06:00-07:00 Europe/Brussels',
+  ],
+  ['Sat 1am-2am Asia/Tokyo, Sun 1am-2am UTC', 'Sat 01:00-02:00 Asia/Tokyo; Sun 01:00-02:00 UTC'],
+  ['Sat 02:00-04:00, Asia/Tokyo', 'Sat 02:00-04:00 Asia/Tokyo'],
   ['', ''],
   [' None ', ''],
 ])('%j is read', ([text, printed]) => {
@@ -41,6 +48,16 @@ test.for([
   'Sat 02:00-04:00;'.repeat(100),
 ])('%j is refused', (text) => {
   expect(windows.parse(text)).toBeUndefined();
+});
+
+test.for([
+  ['Sat 02:00-04:00, Sta 02:00-04:00 Asia/Tokyo', 'Sat 02:00-04:00 Asia/Tokyo'],
+  ['Sat 02:00-04:00, Sun 02:00-04:00 Europe/Berlim', ''],
+  ['Sta 02:00-04:00, 05:00-06:00', ''],
+  ['Sat, Sun 02:00-25:00', ''],
+  ['02:00-04:00, Sat', ''],
+])('of %j only %j counts, so that a mistake opens no other hours', ([text, printed]) => {
+  expect(printWindows(windows.salvage(text) ?? [])).toBe(printed);
 });
 
 // In 2026 Berlin's clocks go from 02:00 to 03:00 on 29 March, and from 03:00 to 02:00 on 25 October.
