@@ -101,6 +101,14 @@ defaults:
   # @default -- `0`
   # @section -- Default settings
   delay:
+  # -- (string) `auto`, `always` or `never`: which restarts wait for a person.
+  # @default -- `auto`
+  # @section -- Default settings
+  approval:
+  # -- (string) How long the first workload's new pods must stay healthy before the others restart. `0` means no canary.
+  # @default -- `30s`
+  # @section -- Default settings
+  soak:
   # -- (string) The key of the Secret `evenkeel-notifications` whose URL gets the messages, or `none`.
   # @default -- `default`
   # @section -- Default settings

@@ -13,6 +13,7 @@ import { order } from './order.ts';
 import { rate } from './rate.ts';
 import { secretSync } from './secret-sync.ts';
 import { settling } from './settling.ts';
+import { unreadableSetting } from './unreadable.ts';
 import { window } from './window.ts';
 
 /** In the order in which a restart passes them. */
@@ -25,6 +26,7 @@ export const GATES: Gate[] = [
   frozen,
   window,
   after,
+  unreadableSetting,
   order,
   minInterval,
   maxRollouts,

@@ -94,6 +94,8 @@ describe('settings', () => {
         window: ['none', []],
         after: [['sts/db'], [{ kind: 'sts', name: 'db' }]],
         delay: ['1m', 60_000],
+        approval: ['Always', 'always'],
+        soak: ['2 minutes', 120_000],
         channel: ['Team-A', 'Team-A'],
       };
       const mapped = (make) =>
