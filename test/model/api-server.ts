@@ -1,9 +1,12 @@
 // The routes of an API server over a Store: reads, watches, and writes that pass through admission.
-// It has no RBAC and no validation, its one default is `replicas`, and it serves no custom resource.
+// It has no RBAC and no validation, and it serves no custom resource.
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import jsonPatch from 'fast-json-patch';
 import { ApiError } from '../support/index.ts';
+import { admit, userInfoOf, type Webhooks } from './admission.ts';
+import { withDefaults } from './defaults.ts';
+import type { Delays } from './delays.ts';
 import { copy, merged, selects, withManager, type Fields, type Stored } from './fields.ts';
 import type { Change, Store } from './store.ts';
 
@@ -14,17 +17,14 @@ export interface Call {
   headers?: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
+  /** The test and the simulated nodes give none, and are `admin`. */
+  user?: string;
 }
 
 export interface Reply {
   body: unknown;
   warnings: string[];
 }
-
-type Review = { patch?: string; warnings?: string[] };
-
-/** Gives the response of an AdmissionReview, or nothing where the webhook cannot be reached. */
-export type Webhook = (request: Fields) => Promise<Review | undefined>;
 
 interface Target {
   plural: string;
@@ -37,11 +37,12 @@ interface Target {
   selects: (object: Stored | undefined) => boolean;
 }
 
-const LATENCY_MS = 3;
-const WATCH_LAG_MS = 5;
-const ADMITTED = ['deployments', 'statefulsets', 'daemonsets', 'jobs'];
+const ADMITTED = ['deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs'];
 const ROUTE =
-  /^\/(?:api\/v1|apis\/(?:apps|batch)\/v1)(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
+  /^\/(?:api|apis\/(?:apps|batch|policy|\w+\.k8s\.io))\/v1(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
+
+const isJsonPatch = ({ headers }: Call): boolean =>
+  headers?.['content-type'] === 'application/json-patch+json';
 
 function targetOf({ path, headers }: Call): Target {
   const { pathname, searchParams: query } = new URL(path, 'https://model');
@@ -62,50 +63,80 @@ function targetOf({ path, headers }: Call): Target {
   };
 }
 
-export function patched(object: Stored, review: Review | undefined): Stored {
-  if (!review?.patch) return object;
-  const operations = JSON.parse(Buffer.from(review.patch, 'base64').toString()) as jsonPatch.Operation[];
-  return jsonPatch.applyPatch(copy(object), operations, true).newDocument;
-}
-
-export class ApiServer {
-  webhook: Webhook | undefined;
-  onReview: ((request: Fields, response: Review) => void) | undefined;
+export class ApiServer implements Webhooks {
+  webhook: Webhooks['webhook'];
+  laterWebhook: Webhooks['laterWebhook'];
+  onReview: Webhooks['onReview'];
+  /** Each is awaited before a call is served, and may throw an ApiError to refuse it. */
+  readonly beforeCall = new Set<(call: Call) => unknown>();
+  /** Each is awaited after a call has had its effect, and before its caller hears of that. */
+  readonly beforeAnswer = new Set<(call: Call) => unknown>();
   readonly #store: Store;
+  readonly #delays: Delays;
 
-  constructor(store: Store) {
+  constructor(store: Store, delays: Delays) {
     this.#store = store;
+    this.#delays = delays;
   }
 
   /** Throws an ApiError for any answer but 2xx. */
   async answer(call: Call): Promise<Reply> {
-    await sleep(LATENCY_MS);
+    await sleep(this.#delays(call.user ? 'request' : 'harness'));
+    for (const hook of this.beforeCall) await hook(call);
     call.signal?.throwIfAborted();
-    const target = targetOf(call);
-    const { plural, namespace, name, query } = target;
+    try {
+      return await this.#serve(call, targetOf(call));
+    } finally {
+      const lag = call.user ? this.#delays('answer') : 0;
+      await Promise.all([lag && sleep(lag), ...[...this.beforeAnswer].map((hook) => hook(call))]);
+    }
+  }
+
+  async #serve(call: Call, target: Target): Promise<Reply> {
+    const { plural, namespace, name } = target;
+    if (plural === 'selfsubjectreviews')
+      return { body: { status: { userInfo: userInfoOf(call.user ?? 'admin') } }, warnings: [] };
+    if (plural === 'selfsubjectaccessreviews') return { body: { status: { allowed: true } }, warnings: [] };
     if (call.method === 'GET' && !name) {
-      const items = this.#store.list(plural).filter(target.selects).map(target.view);
+      const items = this.#store.list(plural, namespace).filter(target.selects).map(target.view);
       const metadata = { resourceVersion: String(this.#store.changes.length) };
       return { body: { metadata, items }, warnings: [] };
     }
     if (call.method !== 'GET' && call.method !== 'DELETE') return this.#write(call, target);
     const found = this.#store.get(plural, namespace, name!);
     if (!found) throw new ApiError(404, `${plural} ${name} not found`);
-    if (call.method === 'DELETE') this.#store.delete(found, query.get('propagationPolicy') === 'Orphan');
+    if (call.method === 'DELETE')
+      this.#delete(found, { ...Object.fromEntries(target.query), ...JSON.parse(call.body ?? '{}') });
     return { body: target.view(found), warnings: [] };
+  }
+
+  #delete(
+    object: Stored,
+    { preconditions = {}, gracePeriodSeconds, propagationPolicy, dryRun }: Fields,
+  ): void {
+    for (const [field, value] of Object.entries(preconditions))
+      if (object.metadata[field] !== value) throw new ApiError(409, `the precondition on ${field} failed`);
+    if (dryRun) return;
+    if (object.kind === 'Pod' && gracePeriodSeconds !== 0) this.#store.terminate(object);
+    else this.#store.delete(object, propagationPolicy === 'Orphan');
   }
 
   /** It never ends by itself. */
   watch(call: Call): PassThrough {
     const target = targetOf(call);
     const stream = new PassThrough();
-    const tell = ({ plural, before, after }: Change): void => {
+    const lines: string[] = [];
+    let lastAt = 0;
+    const tell = ({ plural, version, before, after }: Change): void => {
       if (plural !== target.plural) return;
       const [was, is] = [target.selects(before), target.selects(after)];
       const type = is ? (was ? 'MODIFIED' : 'ADDED') : 'DELETED';
       if (!was && !is) return;
-      const line = `${JSON.stringify({ type, object: target.view(after ?? before!) })}\n`;
-      setTimeout(() => stream.writable && stream.write(line), WATCH_LAG_MS);
+      // An object that is deleted is sent with the version of its deletion.
+      const object = after ?? merged(before, { metadata: { resourceVersion: String(version) } });
+      lines.push(`${JSON.stringify({ type, object: target.view(object) })}\n`);
+      lastAt = Math.max(lastAt, performance.now() + this.#delays(call.user ? 'watch' : 'harness'));
+      setTimeout(() => stream.writable && stream.write(lines.shift()), lastAt - performance.now());
     };
     this.#store.changes.slice(Number(target.query.get('resourceVersion'))).forEach(tell);
     this.#store.listeners.add(tell);
@@ -116,12 +147,12 @@ export class ApiServer {
 
   async #write(call: Call, target: Target): Promise<Reply> {
     const { plural, namespace, subresource, query } = target;
-    const sent = JSON.parse(call.body!) as Stored;
+    const sent = this.#bodyOf(call, target);
     if (plural === 'events') sent.kind = 'Event';
     const name = target.name ?? (sent.metadata.name as string);
     const before = this.#store.get(plural, namespace, name);
     const applies = call.headers?.['content-type']?.includes('apply-patch');
-    const { resourceVersion } = sent.metadata ?? {};
+    const { resourceVersion, uid: sentUid } = sent.metadata ?? {};
     if (
       call.method === 'POST'
         ? before
@@ -129,9 +160,9 @@ export class ApiServer {
     )
       throw new ApiError(409, `${plural} ${name} has been modified`);
     if (!before && call.method !== 'POST' && !applies) throw new ApiError(404, `${plural} ${name} not found`);
+    if (before && sentUid && sentUid !== before.metadata.uid)
+      throw new ApiError(409, 'another object has this name');
     if (subresource) {
-      if (sent.metadata?.uid !== before!.metadata.uid)
-        throw new ApiError(409, 'another object has this name');
       // The kubelet's times go through the API server's types too.
       const status = JSON.parse(JSON.stringify(sent.status).replaceAll(/\.\d{3}Z/g, 'Z')) as Fields;
       return { body: this.#store.put(merged(before, { status })), warnings: [] };
@@ -140,14 +171,18 @@ export class ApiServer {
     const fieldManager = query.get('fieldManager') ?? undefined;
     const { uid, generation, creationTimestamp, resourceVersion: version } = before?.metadata ?? {};
     let object =
-      call.method === 'PATCH' ? merged(before, sent) : { ...sent, status: before?.status ?? sent.status };
+      call.method === 'PATCH' && !isJsonPatch(call)
+        ? merged(before, sent)
+        : { ...sent, status: before?.status ?? sent.status };
     const identity = { name, namespace, uid, generation, creationTimestamp, resourceVersion: version };
-    object = { ...object, metadata: { ...object.metadata, ...identity } };
-    if (plural === 'deployments' || plural === 'statefulsets') object.spec = { replicas: 1, ...object.spec };
+    object = withDefaults({ ...object, metadata: { ...object.metadata, ...identity } });
     object = withManager(before, object, fieldManager ?? 'harness', applies ? sent : undefined);
     const dryRun = query.has('dryRun');
-    const response = await this.#review(plural, before, object, { fieldManager }, dryRun);
-    object = patched(object, response);
+    const { labels } = this.#store.get('namespaces', undefined, namespace!)?.metadata ?? {};
+    const reviewed = ADMITTED.includes(plural) && labels?.['evenkeel.dev/enabled'] === 'true';
+    const write = { before, object, user: call.user ?? 'admin', fieldManager, dryRun };
+    const admitted = await admit(reviewed ? this : {}, write);
+    object = admitted.object;
     // Something else was written during the review, so the API server starts over.
     if (this.#store.get(plural, namespace, name) !== before) return this.#write(call, target);
     for (const metadata of [object.metadata, object.spec?.template?.metadata] as (Fields | undefined)[]) {
@@ -156,35 +191,20 @@ export class ApiServer {
     }
     return {
       body: target.view(dryRun ? object : this.#store.put(object)),
-      warnings: response?.warnings ?? [],
+      warnings: admitted.warnings,
     };
   }
 
-  async #review(
-    plural: string,
-    before: Stored | undefined,
-    object: Stored,
-    options: Fields,
-    dryRun: boolean,
-  ): ReturnType<Webhook> {
-    const { namespace, name } = object.metadata;
-    const { labels } = this.#store.get('namespaces', undefined, namespace as string)?.metadata ?? {};
-    if (!ADMITTED.includes(plural) || labels?.['evenkeel.dev/enabled'] !== 'true') return undefined;
-    const kind = { group: object.apiVersion!.split('/')[0], kind: object.kind };
-    const operation = before ? 'UPDATE' : 'CREATE';
-    const request = {
-      uid: 'review',
-      kind,
-      operation,
-      namespace,
-      name,
-      dryRun,
-      options,
-      object,
-      oldObject: before,
-    };
-    const response = await this.webhook?.(copy(request));
-    if (response) this.onReview?.(request, response);
-    return response;
+  /** For a JSON Patch, the object that it makes. */
+  #bodyOf(call: Call, { plural, namespace, name }: Target): Stored {
+    const body: unknown = JSON.parse(call.body!);
+    if (!isJsonPatch(call)) return body as Stored;
+    const before = this.#store.get(plural, namespace, name!);
+    if (!before) throw new ApiError(404, `${plural} ${name} not found`);
+    try {
+      return jsonPatch.applyPatch(copy(before), body as jsonPatch.Operation[], true).newDocument;
+    } catch (error) {
+      throw new ApiError(422, (error as Error).message);
+    }
   }
 }

@@ -2,8 +2,10 @@
 import type { IncomingMessage } from 'node:http';
 import { Api, Cluster, manifest, type Answer, type Call, type ControlPlane } from '../support/index.ts';
 import { ApiServer } from './api-server.ts';
-import { Controllers, NODES } from './controllers.ts';
+import { runControllers } from './controllers.ts';
+import { delaysOf } from './delays.ts';
 import { copy } from './fields.ts';
+import { NODES } from './pods.ts';
 import { Store } from './store.ts';
 
 class MemoryApi extends Api {
@@ -46,11 +48,12 @@ export interface MemoryCluster {
   store: Store;
 }
 
-/** To be called within `inFakeTime`. */
-export async function startMemoryCluster(): Promise<MemoryCluster> {
+/** To be called within `inFakeTime`. With a seed its delays vary, and without one they are short and fixed. */
+export async function startMemoryCluster(seed?: number): Promise<MemoryCluster> {
   const store = new Store();
-  const server = new ApiServer(store);
-  new Controllers(store);
+  const delays = delaysOf(seed);
+  const server = new ApiServer(store, delays);
+  runControllers(store, delays);
   store.listeners.add(({ plural, after }) => {
     const metadata = { name: 'default', namespace: after?.metadata.name as string };
     if (plural === 'namespaces' && after) store.put({ ...manifest('ServiceAccount', 'default'), metadata });

@@ -1,4 +1,5 @@
 // The real webhook and the real controller, as one replica that talks to the API server in memory.
+import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import type { ReviewRequest } from '../../src/admission/review.ts';
@@ -11,6 +12,7 @@ import { ApiError } from '../support/index.ts';
 import type { ApiServer } from './api-server.ts';
 
 export const HOME = 'evenkeel-system';
+export const ACCOUNT = `system:serviceaccount:${HOME}:evenkeel`;
 
 const MAX_CALLS_IN_10_SECONDS = 2500;
 
@@ -69,11 +71,19 @@ export class MemoryEvenkeel {
     };
     const error = (fields: object, text: string) => this.errors.push(`${text} ${JSON.stringify(fields)}`);
     const log = { debug: note, info: note, warn: note, error };
-    const client = new KubeClient(this.#transport(signal));
+    const send = transportTo(this.#server, ACCOUNT);
+    // A process that has ended sends nothing, and hears nothing.
+    const unlessEnded = <T>(value: T): T | Promise<never> => (signal.aborted ? new Promise(() => {}) : value);
+    const client = new KubeClient((call) =>
+      signal.aborted || (!call.streaming && this.#isSpinning(call.path))
+        ? new Promise(() => {})
+        : send(call).then(unlessEnded),
+    );
     const replica = assemble({ client, flags: this.#flags, log, metrics: new Metrics(), signal });
     await replica.ready;
+    const ended = once(signal, 'abort').then(() => undefined);
     this.#server.webhook = async (request) =>
-      this.reachable ? replica.admit(request as ReviewRequest, 0) : undefined;
+      this.reachable ? Promise.race([replica.admit(request as ReviewRequest, 0), ended]) : undefined;
     return replica;
   }
 
@@ -84,26 +94,23 @@ export class MemoryEvenkeel {
     this.errors.push(`it calls the API server without a pause, lastly for ${path}`);
     return true;
   }
+}
 
-  #transport(alive: AbortSignal): Transport {
-    const response = (stream: Readable, statusCode: number, warnings: string[] = []): IncomingMessage => {
-      const warning = warnings.map((text) => `299 - ${JSON.stringify(text)}`).join(', ');
-      return Object.assign(stream, { statusCode, headers: { warning } }) as unknown as IncomingMessage;
-    };
-    const json = (body: unknown): Readable => Readable.from([JSON.stringify(body)]);
-    return async (call) => {
-      // A process that has ended sends nothing, and hears nothing.
-      if (alive.aborted) return new Promise(() => {});
-      try {
-        if (call.streaming) return response(this.#server.watch(call), 200);
-
-        if (this.#isSpinning(call.path)) return new Promise(() => {});
-        const { body, warnings } = await this.#server.answer(call);
-        return response(json(body), 200, warnings);
-      } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
-        return response(json({ message: error.message }), error.status);
-      }
-    };
-  }
+/** For a KubeClient, such as that of a command. */
+export function transportTo(server: ApiServer, user: string): Transport {
+  const response = (stream: Readable, statusCode: number, warnings: string[] = []): IncomingMessage => {
+    const warning = warnings.map((text) => `299 - ${JSON.stringify(text)}`).join(', ');
+    return Object.assign(stream, { statusCode, headers: { warning } }) as unknown as IncomingMessage;
+  };
+  const json = (body: unknown): Readable => Readable.from([JSON.stringify(body)]);
+  return async (call) => {
+    try {
+      if (call.streaming) return response(server.watch({ ...call, user }), 200);
+      const { body, warnings } = await server.answer({ ...call, user });
+      return response(json(body), 200, warnings);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      return response(json({ message: error.message }), error.status);
+    }
+  };
 }

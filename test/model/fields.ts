@@ -9,7 +9,7 @@ export type Stored = Fields & Pick<CustomObject, 'apiVersion' | 'kind'> & { meta
 export const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
 
 /** Kubernetes cuts its times to whole seconds. */
-export const timestamp = (): string => new Date().toISOString().replace(/\.\d+/, '');
+export const timestamp = (time = Date.now()): string => new Date(time).toISOString().replace(/\.\d+/, '');
 
 const isMap = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);

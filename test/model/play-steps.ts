@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { settings } from '../support/index.ts';
 import { readyAfter } from '../twin/slow-pods.ts';
-import { patched } from './api-server.ts';
+import { patched } from './admission.ts';
 import { startMemoryCluster } from './cluster.ts';
 import { HOME, MemoryEvenkeel } from './evenkeel.ts';
 import { Oracle } from './oracle.ts';
