@@ -116,6 +116,12 @@ function wordsFor(reason: Reason, workload: string): Words {
       };
     case 'noise-passed':
       return { what: `${workload} gets the chart's ${listed(reason.names)}`, why: reason.because };
+    case 'noise-kept-out':
+      return {
+        what: `${workload} keeps its ${reason.field}`,
+        would: `keep the ${reason.field} of ${workload}`,
+        why: `only the chart version changed there (${reason.names.join(', ')}), and Kubernetes would refuse any change`,
+      };
     case 'noise-removed':
       return {
         what: `${workload} loses ${listed(reason.names)} from its pod template`,

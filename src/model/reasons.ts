@@ -16,6 +16,7 @@ export type Reason = { warn?: boolean } & (
   | { code: 'went-back' }
   | { code: 'noise-held'; names: string[]; assumed?: boolean }
   | { code: 'noise-passed'; names: string[]; because: string }
+  | { code: 'noise-kept-out'; names: string[]; field: string }
   | { code: 'noise-removed'; names: string[] }
   | { code: 'pull-skipped'; record?: string; force?: string }
   | { code: 'pull-narrowed'; nodes: string[]; record: string; force: string }

@@ -55,6 +55,11 @@ export interface Upgrade {
   relabelled: boolean;
   /** What changed beside metadata and workloads, if anything did: `the release's values`, `configmap/app`. */
   otherChange?: string;
+  /** By `NAMESPACE/TITLE/ANNOTATION`: the workloads' checksums that are known to hash certain objects. */
+  traced?: Map<
+    string,
+    { value: string; /** One of those objects whose content changed. */ changed?: string }
+  >;
 }
 
 export interface DeclaredWorkload {

@@ -37,19 +37,24 @@ export async function unpackRelease({ data }: ConfigObject, inSecret = true): Pr
     const json = await promisify(gunzip)(Buffer.from(encoded, 'base64'), {
       maxOutputLength: MAX_UNPACKED_BYTES,
     });
-    const { namespace, info, chart, config, manifest, hooks } = schema.parse(JSON.parse(json.toString()));
-    return {
-      namespace: namespace ?? '',
-      chartVersion: chart?.metadata?.version ?? undefined,
-      values: config ?? {},
-      manifests: [manifest ?? '', ...(hooks ?? []).map((hook) => hook.manifest ?? '')],
-      rollbackTo: Number(/^Rollback to (\d+)/.exec(info?.description ?? '')?.[1]) || undefined,
-      deployedAt: Date.parse(info?.last_deployed ?? '') || undefined,
-    };
+    return parseRelease(json.toString());
   } catch (error) {
     const tooLarge = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
     throw new Error(
       tooLarge ? `it unpacks to more than ${MAX_UNPACKED_BYTES / 2 ** 20} MB` : 'it holds no Helm release',
     );
   }
+}
+
+/** Helm prints the same JSON under `-o json`. What this throws may quote the content. */
+export function parseRelease(json: string): StoredRelease {
+  const { namespace, info, chart, config, manifest, hooks } = schema.parse(JSON.parse(json));
+  return {
+    namespace: namespace ?? '',
+    chartVersion: chart?.metadata?.version ?? undefined,
+    values: config ?? {},
+    manifests: [manifest ?? '', ...(hooks ?? []).map((hook) => hook.manifest ?? '')],
+    rollbackTo: Number(/^Rollback to (\d+)/.exec(info?.description ?? '')?.[1]) || undefined,
+    deployedAt: Date.parse(info?.last_deployed ?? '') || undefined,
+  };
 }
