@@ -4,7 +4,7 @@ import type { Upgrade } from '../../model/release.ts';
 import type { ReleaseMember } from '../../model/source.ts';
 import type { State } from '../../model/state.ts';
 
-type Digests = (NonNullable<State['release']> & { versions?: string }) | undefined;
+type Digests = State['release'];
 
 interface Digesting {
   key: DigestKey;

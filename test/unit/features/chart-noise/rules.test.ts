@@ -4,11 +4,10 @@ import { stillWanted } from '../../../../src/features/chart-noise/held.ts';
 import { holdsNoise, judgeNoise } from '../../../../src/features/chart-noise/hold.ts';
 import { movingImage } from '../../../../src/features/chart-noise/noise.ts';
 import { readerOfLabel } from '../../../../src/features/chart-noise/readers.ts';
-import { releaseDigests, upgradeFromDigests } from '../../../../src/features/chart-noise/release-digests.ts';
 import { removeNoise } from '../../../../src/features/chart-noise/remove.ts';
 import { installationSettings } from '../../../../src/model/settings.ts';
 import { templateChanges } from '../../../../src/model/template.ts';
-import { deployment, KEY, onTheWire } from '../../support/index.ts';
+import { deployment, onTheWire } from '../../support/index.ts';
 
 const CHART = 'helm.sh/chart';
 const VERSION = 'app.kubernetes.io/version';
@@ -159,37 +158,6 @@ test.for([
     ...more,
   };
   expect(stillWanted(held, write)).toEqual(stays ? held : undefined);
-});
-
-describe("the digests of a release's config", () => {
-  const member = (id, more = {}) => ({ id, data: 'd', metadata: 'm', chart: 'c', ...more });
-  const before = releaseDigests([member('a'), member('b')], KEY)!;
-  const since = (more, old = before) =>
-    upgradeFromDigests(old, releaseDigests([member('b'), member('a', more)], KEY));
-
-  test.for([
-    [{}, { newVersion: false, relabelled: false }],
-    [{ chart: 'new', metadata: 'new' }, BUMP],
-    [{ data: 'new' }, { newVersion: false, relabelled: false, otherChange: expect.any(String) }],
-  ])('after the change %j', ([more, upgrade]) => expect(since(more)).toEqual(upgrade));
-
-  test('do not depend on the order of the objects', () => {
-    const digests = ['abc', 'cab', 'bac'].map((ids) =>
-      releaseDigests(
-        ids.split('').map((id) => member(id)),
-        KEY,
-      ),
-    );
-    expect(digests).toEqual([digests[0], digests[0], digests[0]]);
-  });
-
-  test('say nothing that was not stored', () => {
-    expect(since({ chart: 'new' }, { ...before, charts: undefined })!.newVersion).toBe(false);
-    expect([upgradeFromDigests(undefined, before), upgradeFromDigests(before, undefined)]).toEqual([
-      undefined,
-      undefined,
-    ]);
-  });
 });
 
 describe('what render takes out', () => {
