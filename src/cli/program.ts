@@ -1,6 +1,6 @@
 // The commands' flags and help. Each command's code loads only when it runs, so that `render` never waits
 // for the Kubernetes client.
-import { Command, Option } from 'commander';
+import { Command } from 'commander';
 import { messageOf } from '../model/errors.ts';
 import { SETTINGS, type SettingKey } from '../model/settings.ts';
 import { kindOptions, serveFlags, type ServeOptions } from '../server/flags.ts';
@@ -57,10 +57,7 @@ function renderCommand(): Command {
     .argument('[files...]', 'files or folders; - or none reads standard input')
     .option('-n, --namespace <name>', 'the namespace of objects that state none')
     .option('--key-file <file>', 'the key under which Secrets go into checksums')
-    .option('--drop-chart-checksums', 'also remove pod annotations named like a checksum; needs --key-file')
-    .addOption(
-      new Option('--edits-of <version>', 'edit only what that release of Evenkeel edited').choices(['0.1.0']),
-    );
+    .option('--drop-chart-checksums', 'also remove pod annotations named like a checksum; needs --key-file');
   return withSettings(command, ['mode', 'follow', 'watch', 'exclude', 'chartNoise', 'hookStrategy', 'jobTtl'])
     .addHelpText(
       'after',

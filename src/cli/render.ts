@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { failure, readInput } from '../yaml/input.ts';
-import { renderStream, type RenderSettings } from '../render/render-stream.ts';
+import { renderStream } from '../render/render-stream.ts';
 import { readStream } from '../yaml/stream.ts';
 import { digestKey, type DigestKey } from '../model/digest.ts';
 import { installationSettings, type SettingFlags } from '../model/settings.ts';
@@ -11,13 +11,12 @@ export interface RenderOptions extends SettingFlags {
   namespace?: string;
   keyFile?: string;
   dropChartChecksums?: boolean;
-  editsOf?: RenderSettings['editsOf'];
 }
 
 const MIN_KEY_BYTES = 16;
 
 export async function render(paths: string[], options: RenderOptions): Promise<void> {
-  const { namespace, keyFile, dropChartChecksums, editsOf } = options;
+  const { namespace, keyFile, dropChartChecksums } = options;
   if (dropChartChecksums && keyFile === undefined) {
     throw new Error('--drop-chart-checksums needs --key-file, or a changed Secret would restart nothing');
   }
@@ -31,7 +30,6 @@ export async function render(paths: string[], options: RenderOptions): Promise<v
     namespace,
     key: secret?.key,
     dropChartChecksums,
-    editsOf,
   });
   if (secret?.weak) warn(`${keyFile}: a key of under ${MIN_KEY_BYTES} bytes can be guessed`);
   for (const warning of new Set(warnings)) warn(warning);

@@ -26,7 +26,6 @@ export interface OtherReloaders extends Layer {
 }
 
 export interface Reading {
-  matchReloader?: boolean;
   /** Only annotations about sources that have data count. */
   dataOnly?: boolean;
 }
@@ -63,7 +62,7 @@ const KNOWN = new Set([
 export function readOtherReloaders(
   workload: Workload,
   namespace: string,
-  { matchReloader = false, dataOnly = false }: Reading = {},
+  { dataOnly = false }: Reading = {},
 ): OtherReloaders {
   const own = workload.metadata.annotations ?? {};
   const template = workload.spec.template.metadata?.annotations ?? {};
@@ -80,11 +79,10 @@ export function readOtherReloaders(
   const pause = own[PAUSE] ?? template[PAUSE];
   if (pause !== undefined) {
     const value = duration.parse(pause);
-    const key = matchReloader ? 'delay' : 'minInterval';
     if (value === undefined) {
-      found.problems.push(`${PAUSE} cannot be read, so ${effectOf(key)}. Use ${duration.allowed}`);
-      found.settings[key] = { ...unreadable(key, 'object'), value: 0, writtenAs: PAUSE };
-    } else found.settings[key] = { value, origin: 'object' };
+      found.problems.push(`${PAUSE} cannot be read, so ${effectOf('delay')}. Use ${duration.allowed}`);
+      found.settings.delay = { ...unreadable('delay', 'object'), value: 0, writtenAs: PAUSE };
+    } else found.settings.delay = { value, origin: 'object' };
   }
   return found;
 }

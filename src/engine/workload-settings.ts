@@ -21,7 +21,7 @@ export interface WorkloadSettings {
 }
 
 /** The workload is in its normal form. */
-export interface Subject extends Pick<Request, 'caller' | 'namespace' | 'installation' | 'editsOf'> {
+export interface Subject extends Pick<Request, 'caller' | 'namespace' | 'installation'> {
   kind: WorkloadKind;
   object: Workload;
   title: string;
@@ -29,29 +29,20 @@ export interface Subject extends Pick<Request, 'caller' | 'namespace' | 'install
 
 export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSettings {
   const { kind, object, title, installation, caller } = subject;
-  const { matchReloader } = optionsOf(installation);
   // `render` cannot follow a CSI volume, so an annotation about one must not narrow what it does follow.
   const dataOnly = caller === 'render';
-  const others = readOtherReloaders(object, subject.namespace, { matchReloader, dataOnly });
+  const others = readOtherReloaders(object, subject.namespace, { dataOnly });
   const layer = (metadata: Metadata, origin: 'object' | 'namespace', where: string): Layer => {
-    const read = readSettings(
-      subject.editsOf ? { annotations: metadata.annotations } : metadata,
-      origin,
-      where,
-    );
+    const read = readSettings(metadata, origin, where);
     return kind.role === 'scheduled' ? read : withoutRun(read, where);
   };
-  const inherited = layer(namespace.metadata, 'namespace', `namespace ${subject.namespace}`);
-  const template = layer(
-    (!subject.editsOf && object.spec.template.metadata) || {},
-    'object',
-    `the pod template of ${title}`,
-  );
+  const ofNamespace = layer(namespace.metadata, 'namespace', `namespace ${subject.namespace}`);
+  const template = layer(object.spec.template.metadata ?? {}, 'object', `the pod template of ${title}`);
   const own = layer(object.metadata, 'object', title);
+  const inherited = overlaid(installation, ofNamespace.settings);
   const settings = overlaid(
-    installation,
-    inherited.settings,
-    matchReloader && others.askedOf === 'Reloader' ? asReloaderWould(subject) : {},
+    inherited,
+    others.askedOf === 'Reloader' && !inherited.ignore.value ? asReloaderWould(subject) : {},
     others.settings,
     template.settings,
     own.settings,
@@ -61,7 +52,7 @@ export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSe
   const problems = [
     ...own.problems,
     ...(isCopy ? [] : [...template.problems, ...others.problems, ...notHonoured(subject, settings, others)]),
-    ...inherited.problems,
+    ...ofNamespace.problems,
   ];
   return { settings, others, problems };
 }
@@ -72,6 +63,7 @@ function withoutRun(layer: Layer, where: string): Layer {
   return { settings, problems: [...layer.problems, misplacedRun(`${PREFIX}on-change on ${where}`)] };
 }
 
+/** Reloader runs a CronJob, and restarts an operator's workload too. */
 function asReloaderWould({ kind, object }: Subject): Partial<Settings> {
   return {
     ...(kind.role === 'scheduled' && { onChange: { value: 'run', origin: 'object' } }),
@@ -87,7 +79,6 @@ function notHonoured(
 ): string[] {
   if (caller === 'render' || (settings.ignore.value && settings.ignore.origin === 'object')) return [];
   const problems: string[] = [];
-  const byReloader = others.askedOf === 'Reloader';
   const lender = kind.templateFrom?.(object)?.lender;
   const runs = settings.onChange.value === 'run';
   if (others.restartsOnly && (!kind.restartPath || lender))
@@ -102,25 +93,8 @@ function notHonoured(
     problems.push(
       `${title} will not run on a change: Evenkeel may not create Jobs. Set the chart value runCronJobs`,
     );
-  if (byReloader && kind.role === 'job')
+  if (others.askedOf === 'Reloader' && kind.role === 'job')
     problems.push(`${title} will not run again on a change: Reloader's annotations have no effect on a Job`);
-  if (byReloader && kind.role === 'scheduled' && settings.onChange.origin !== 'object') {
-    problems.push(
-      `${title} will not run on a change: Reloader's annotations alone do not ask for that. ` +
-        'Give it evenkeel.dev/on-change: run, or set the chart value matchReloader',
-    );
-  }
-  if (
-    byReloader &&
-    kind.role === 'long-running' &&
-    controllerOf(object) &&
-    settings.ignore.origin !== 'object'
-  ) {
-    problems.push(
-      `${title} will not restart on a change: an operator controls it. ` +
-        'Give its pod template evenkeel.dev/ignore: "false", or set the chart value matchReloader',
-    );
-  }
   return problems;
 }
 

@@ -96,7 +96,6 @@ export type Settings = {
 
 /** What an installation decides for the whole cluster. No annotation can override it. */
 export interface InstallationOptions {
-  matchReloader?: boolean;
   runCronJobs?: boolean;
   workloadKinds?: KindDeclaration[];
 }
@@ -139,9 +138,8 @@ export type SettingFlags = Partial<Record<SettingKey, string>> &
 export function installationSettings(flags: SettingFlags = {}): Settings {
   const settings: Record<string, Setting<unknown>> = { ...DEFAULTS };
   if (flags.helm3Defaults) settings.hookStrategy = { value: 'nohooks', origin: 'installation' };
-  const { matchReloader, runCronJobs, workloadKinds } = flags;
-  if (matchReloader || runCronJobs || workloadKinds)
-    Object.assign(settings, { [OPTIONS]: { matchReloader, runCronJobs, workloadKinds } });
+  const { runCronJobs, workloadKinds } = flags;
+  if (runCronJobs || workloadKinds) Object.assign(settings, { [OPTIONS]: { runCronJobs, workloadKinds } });
   for (const [key, type] of Object.entries(SETTINGS)) {
     const text = flags[key as SettingKey];
     if (text === undefined) continue;

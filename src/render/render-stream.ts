@@ -26,7 +26,6 @@ export interface RenderSettings {
   /** Without it, Secrets are left out of the checksums. */
   key?: DigestKey;
   dropChartChecksums?: boolean;
-  editsOf?: Request['editsOf'];
 }
 
 /** Good for ConfigMaps alone, since everybody knows it. */
@@ -34,10 +33,10 @@ const PUBLIC_KEY = digestKey(Buffer.from('evenkeel'));
 
 export async function renderStream(
   stream: Stream,
-  { installation, namespace, key, dropChartChecksums, editsOf }: RenderSettings,
+  { installation, namespace, key, dropChartChecksums }: RenderSettings,
 ): Promise<{ text: string; warnings: string[] }> {
   const kinds = kindsOf(installation);
-  const edited = kinds.filter(({ role, custom }) => role !== 'scheduled' && !(custom && editsOf));
+  const edited = kinds.filter(({ role }) => role !== 'scheduled');
   const home = namespace ?? homeNamespace(objectsOf(stream), edited);
   const manifests = stream.manifests.map((found) => ({ ...found, object: inNamespace(found.object, home) }));
   const objects = manifests.map(({ object }) => object);
@@ -61,7 +60,6 @@ export async function renderStream(
       key: key ?? PUBLIC_KEY,
       now: 0,
       dropChartChecksums,
-      editsOf,
       images,
     };
     for (const ref of await followedBy(request, facts)) followed.add(identityIn(object, ref));

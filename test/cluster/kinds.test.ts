@@ -34,7 +34,6 @@ const evenkeel = await installEvenkeel(cluster, {
   flags: ['--min-interval=0', '--max-rollouts=0'],
   values: {
     runCronJobs: true,
-    matchReloader: true,
     workloadKinds: [
       {
         group: 'example.com',

@@ -58,7 +58,7 @@ test.concurrent('each workload follows what its annotations select', async () =>
   expect(await ns.allSettledRollouts()).toEqual(expected);
 });
 
-test.concurrent('pause-period is min-interval', async () => {
+test.concurrent('pause-period is delay', async () => {
   const annotations = { 'deployment.reloader.stakater.com/pause-period': '2h' };
   const ns = await runningWith(
     cluster,
@@ -66,10 +66,8 @@ test.concurrent('pause-period is min-interval', async () => {
     deployment('web', { configMaps: ['app'], annotations }),
   );
   await ns.apply(configMap('app', { a: '2' }));
-  await rollsTo(ns, 1);
-  await ns.allRolledOut();
-  await ns.apply(configMap('app', { a: '3' }));
-  expect(await eventOf(ns, 'RolloutWaiting')).toContain('min-interval is 2h');
+  expect(await eventOf(ns, 'RolloutWaiting')).toContain('delay is 2h');
+  await rollsTo(ns, 0);
 });
 
 test.concurrent("a broken pattern and Wave's source in another namespace each get a warning", async () => {

@@ -73,35 +73,31 @@ describe('on-change: run', () => {
   });
 });
 
-describe('matchReloader', () => {
+describe("Reloader's annotations", () => {
   test.each([
     ["an operator's workload", owned(web({ podAnnotations: AUTO }))],
     ['a CronJob', cronJob(AUTO)],
-  ])('serves %s, which gets a warning without it', (_name, workload) => {
-    expect(context(workload, { matchReloader: true, runCronJobs: true })).toMatchObject({
-      leftAlone: undefined,
-      problems: [],
-    });
-    expect(context(workload, { runCronJobs: true })).toMatchObject({
-      leftAlone: expect.any(String),
-      problems: [expect.stringContaining('matchReloader')],
-    });
+  ])('opt in %s, unless an inherited setting says to ignore it', (_name, workload) => {
+    const flags = { runCronJobs: true };
+    expect(context(workload, flags)).toMatchObject({ leftAlone: undefined, problems: [] });
+    for (const ignore of ['true', 'ture'])
+      expect(context(workload, flags, { annotations: settings({ ignore }) }).leftAlone).toContain('ignore');
+    expect(context(workload, { ...flags, ignore: 'true' }).leftAlone).toContain('ignore');
   });
 
-  test("leaves a CronJob's own Job alone, in silence", () => {
-    expect(context(owned(job('sync', { podAnnotations: AUTO })), { matchReloader: true })).toMatchObject({
+  test("leave a CronJob's own Job alone, in silence", () => {
+    expect(context(owned(job('sync', { podAnnotations: AUTO })))).toMatchObject({
       leftAlone: expect.any(String),
       problems: [],
     });
   });
 
   test.each([
-    [false, [0, 60_000]],
-    [true, [60_000, 10_000]],
-  ])('set to %s, pause-period gives the delay and min-interval %j', (matchReloader, expected) => {
-    const paused = web({ annotations: { 'deployment.reloader.stakater.com/pause-period': '1m' } });
-    const { delay, minInterval } = context(paused, { matchReloader }).settings;
-    expect([delay.value, minInterval.value]).toEqual(expected);
+    ['1m', { value: 60_000 }],
+    ['a while', { unreadable: true }],
+  ])('give a pause-period of %j as the delay', (text, delay) => {
+    const paused = web({ annotations: { 'deployment.reloader.stakater.com/pause-period': text } });
+    expect(context(paused).settings).toMatchObject({ delay, minInterval: { origin: 'default' } });
   });
 });
 

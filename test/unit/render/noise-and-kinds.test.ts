@@ -28,50 +28,24 @@ describe('chart noise', () => {
   };
 
   test.each([
-    ['the chart as an annotation', { podAnnotations: CHART }, [], ['helm.sh/chart']],
-    [
-      "the chart's version as the application's",
-      { labels: CHART, podLabels: { [VERSION]: 'v1.2.3' } },
-      [],
-      [VERSION],
-    ],
-    [
-      "the application's own version",
-      { labels: CHART, podLabels: { [VERSION]: '2.3' } },
-      [VERSION],
-      [VERSION],
-    ],
-    [
-      "an image's tag",
-      { labels: CHART, podLabels: { [VERSION]: '1.2.3' }, image: 'app:v1.2.3' },
-      [VERSION],
-      [VERSION],
-    ],
+    ['the chart as an annotation', { podAnnotations: CHART }, []],
+    ["the chart's version as the application's", { labels: CHART, podLabels: { [VERSION]: 'v1.2.3' } }, []],
+    ["the application's own version", { labels: CHART, podLabels: { [VERSION]: '2.3' } }, [VERSION]],
+    ["an image's tag", { labels: CHART, podLabels: { [VERSION]: '1.2.3' }, image: 'app:v1.2.3' }, [VERSION]],
     [
       'a version that is read',
       { labels: CHART, podLabels: { [VERSION]: '1.2.3' }, container: reads },
       [VERSION],
-      [VERSION],
     ],
-    [
-      'checksums of any name',
-      { podAnnotations: { configChecksum: 'a', 'checksum/a': 'b' } },
-      [],
-      ['configChecksum'],
-    ],
-    ['a bump of app:latest', { podLabels: CHART, image: 'app:latest' }, ['helm.sh/chart'], []],
-    [
-      'a checksum beside a CSI volume',
-      { podAnnotations: { 'checksum/a': 'b' }, pod: csi },
-      ['checksum/a'],
-      [],
-    ],
-  ])('%s', async (_name, options, kept, keptByFirstRelease) => {
-    const left = async (more) => {
-      const { labels, annotations } = (await rendered([app(), web(options)], more)).spec.template.metadata;
-      return Object.keys({ ...labels, ...annotations }).filter((name) => name !== 'app' && name !== STAMP);
-    };
-    expect([await left({}), await left({ editsOf: '0.1.0' })]).toEqual([kept, keptByFirstRelease]);
+    ['checksums of any name', { podAnnotations: { configChecksum: 'a', 'checksum/a': 'b' } }, []],
+    ['a bump of app:latest', { podLabels: CHART, image: 'app:latest' }, ['helm.sh/chart']],
+    ['a checksum beside a CSI volume', { podAnnotations: { 'checksum/a': 'b' }, pod: csi }, ['checksum/a']],
+  ])('%s', async (_name, options, kept) => {
+    const { labels, annotations } = (await rendered([app(), web(options)])).spec.template.metadata;
+    const left = Object.keys({ ...labels, ...annotations }).filter(
+      (name) => name !== 'app' && name !== STAMP,
+    );
+    expect(left).toEqual(kept);
   });
 
   const bumps = Object.keys(moreCharts).filter((chart) => chart.startsWith('bumps/'));
@@ -116,9 +90,8 @@ describe('a hook ConfigMap with the name of the real one', () => {
 describe('more kinds', () => {
   const rollout = { ...web(), apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
 
-  test("a Rollout gets a Deployment's checksum, unless the edits are those of 0.1.0", async () => {
+  test("a Rollout gets a Deployment's checksum", async () => {
     expect(await stampOf([app(), rollout])).toBe(await stampOf([app(), web()]));
-    expect(await stampOf([app(), rollout], { editsOf: '0.1.0' })).toBeUndefined();
   });
 
   test('a declared kind is edited at its own path', async () => {
