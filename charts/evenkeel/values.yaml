@@ -18,10 +18,6 @@ workloadKinds: []
 # @section -- Behaviour
 runCronJobs: false
 
-# -- Let Reloader's annotations opt in an operator's workload and make a CronJob run, and read its `pause-period` as `delay`.
-# @section -- Behaviour
-matchReloader: false
-
 # -- One of `debug`, `info`, `warn` and `error`.
 # @section -- Behaviour
 logLevel: info

@@ -30,8 +30,6 @@ export interface Request<T extends Workload | Pod = Workload> {
   now: number;
   /** For `render` alone. */
   dropChartChecksums?: boolean;
-  /** The same: it makes only the edits that this release made, so that its output stays as it was. */
-  editsOf?: '0.1.0';
   /** The same: every image in the stream. */
   images?: string[];
 }

@@ -25,7 +25,6 @@ export interface ServeOptions extends Partial<Record<SettingKey, string>> {
   helm3Defaults: boolean;
   workloadKinds?: KindDeclaration[];
   runCronJobs: boolean;
-  matchReloader?: boolean;
   deadline: number;
   helmWait: number;
   leaseDuration: number;
@@ -57,7 +56,6 @@ function typed<T>(flags: string, description: string, type: ValueType<T>, fallba
 export function kindOptions(): Option[] {
   return [
     typed('--workload-kinds <kinds>', 'more kinds, each GROUP/VERSION/KIND/RESOURCE/PATH', kindDeclarations),
-    typed('--match-reloader [boolean]', "read Reloader's annotations as Reloader does", yesOrNo),
   ];
 }
 

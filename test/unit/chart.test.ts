@@ -161,7 +161,7 @@ test.each([
 
 test.each([
   [{}, false],
-  [{ runCronJobs: null, workloadKinds: null, matchReloader: null }, false],
+  [{ runCronJobs: null, workloadKinds: null }, false],
   [{ runCronJobs: true }, true],
 ])('with %j the right to create Jobs is %s', async (values, granted) => {
   const { of, flags } = await render(values);

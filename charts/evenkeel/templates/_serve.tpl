@@ -60,7 +60,6 @@
 {{- end -}}
 {{- $_ := set $flags "workload-kinds" $kinds -}}
 {{- $_ := set $flags "run-cron-jobs" (default "" .Values.runCronJobs) -}}
-{{- $_ := set $flags "match-reloader" (default "" .Values.matchReloader) -}}
 {{- if include "evenkeel.mountedSecret" . -}}
 {{- $_ := set $flags "tls-cert-file" "/etc/evenkeel/tls/tls.crt" -}}
 {{- $_ := set $flags "tls-key-file" "/etc/evenkeel/tls/tls.key" -}}

@@ -14,8 +14,6 @@ export interface Removal {
   /** Those of the whole release. */
   images?: string[];
   dropChartChecksums?: boolean;
-  /** That release knew only the chart labels and `checksum/*`, and kept them only where something reads them. */
-  editsOf?: '0.1.0';
 }
 
 export function removeNoise(workload: Workload, removal: Removal): { object: Workload; reasons: Reason[] } {
@@ -38,10 +36,9 @@ function isNoise(
   workload: Workload,
   map: TemplateMap,
   name: string,
-  { dropChartChecksums, editsOf, images = [] }: Removal,
+  { dropChartChecksums, images = [] }: Removal,
 ): boolean {
   const isDropped = map === 'annotations' && dropChartChecksums === true;
-  if (editsOf) return map === 'labels' ? isChartLabel(name) : isDropped && name.startsWith('checksum/');
   if (name === APP_VERSION) {
     const version = valueIn(workload, map, name);
     // An image's tag is the application's own version, and equals the chart's by chance. If it were removed now,
@@ -56,13 +53,12 @@ function whyKept(
   workload: Workload,
   map: TemplateMap,
   name: string,
-  { neighbours, editsOf }: Removal,
+  { neighbours }: Removal,
 ): string | undefined {
   const { spec } = workload.spec.template;
   if (map === 'annotations' && readsDownward(spec, map, name)) return 'the downward API reads it';
   const reader = map === 'labels' ? readerOfLabel(name, workload, neighbours) : undefined;
   if (reader) return `${reader} reads it`;
-  if (editsOf) return undefined;
   const moving = movingImage(spec);
   if (moving) return `${moving} is pulled at every start, so a restart may be how it is deployed`;
   const [source] = isChartChecksum(name)

@@ -183,8 +183,6 @@ describe('what render takes out', () => {
     ["where the version is an image's tag", {}, { images: ['app:1.0.0'] }, [CHART]],
     ["where the version is not the chart's", labelled(1, { [VERSION]: '7' }), {}, [CHART]],
     ['where an image moves', { image: 'app:latest' }, DROP, []],
-    ['as 0.1.0 did', { image: 'app:latest' }, { editsOf: '0.1.0' }, [CHART]],
-    ['as 0.1.0 did, with checksums', {}, { ...DROP, editsOf: '0.1.0' }, [CHART, SUM]],
   ])('%s', ([, options, removal, removed]) => {
     const namesIn = ({
       spec: {
