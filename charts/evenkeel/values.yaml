@@ -18,6 +18,10 @@ workloadKinds: []
 # @section -- Behaviour
 runCronJobs: false
 
+# -- Let Evenkeel annotate pods, call them and run commands in them, which `reload: http:` and `exec:` need.
+# @section -- Behaviour
+reloadPods: false
+
 # -- One of `debug`, `info`, `warn` and `error`.
 # @section -- Behaviour
 logLevel: info

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import type { Consumed, Explanation } from '../inspect/explain.ts';
+import { printReload, type Reload } from '../model/reload-setting.ts';
 import type { SourceKeyRef } from '../model/setting-values.ts';
 import { SETTINGS } from '../model/settings.ts';
 import { printWindows, type Window } from '../model/window.ts';
@@ -71,6 +72,7 @@ function causeText({ by, sources, fields }: NonNullable<Explanation['lastRollout
 function valueText({ name, value, unreadable }: Explanation['settings'][number]): string {
   if (unreadable) return 'cannot be read';
   if (name === SETTINGS.window.name) return printWindows(value as Window[]) || '-';
+  if (name === SETTINGS.reload.name) return printReload(value as Reload);
   if (Array.isArray(value)) return (value as SourceKeyRef[]).map(refText).join(',') || '-';
   if (typeof value !== 'number' || name === SETTINGS.maxRollouts.name) return String(value);
   return `${name === SETTINGS.jobTtl.name ? value : value / 1000}s`;

@@ -48,7 +48,7 @@ function readNewer(files: InputFile[], kinds: WorkloadKind[]): Stream {
 
 async function compareFiles(older: InputFile[], newer: InputFile[], options: PlanOptions): Promise<Plan> {
   // A CronJob that asks to run is taken to be allowed to.
-  const installation = installationSettings({ ...options, runCronJobs: true });
+  const installation = installationSettings({ ...options, runCronJobs: true, reloadPods: true });
   const kinds = kindsOf(installation);
   const [before, after] = [readStream(older, kinds), readNewer(newer, kinds)];
   const rows = await planBetween(before, after, { ...options, installation });

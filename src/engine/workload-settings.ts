@@ -2,6 +2,7 @@
 import { readOtherReloaders, STRATEGY, type OtherReloaders } from '../compat/other-reloaders.ts';
 import { PREFIX } from '../model/names.ts';
 import { controllerOf, type KubeObject, type Metadata, type Workload } from '../model/objects.ts';
+import { isCall } from '../model/reload-setting.ts';
 import {
   misplacedRun,
   optionsOf,
@@ -93,13 +94,20 @@ function notHonoured(
     problems.push(
       `${title} will not run on a change: Evenkeel may not create Jobs. Set the chart value runCronJobs`,
     );
+  const reload = settings.reload.value;
+  if (isCall(reload) && !optionsOf(settings).reloadPods)
+    problems.push(
+      `${PREFIX}reload on ${title} has no effect: Evenkeel may not call pods. Set the chart value reloadPods`,
+    );
+  else if (reload.way === 'http' && object.spec.template.spec.hostNetwork)
+    problems.push(`${title} cannot be reloaded through http:, since it uses hostNetwork. Use exec: instead`);
   if (others.askedOf === 'Reloader' && kind.role === 'job')
     problems.push(`${title} will not run again on a change: Reloader's annotations have no effect on a Job`);
   return problems;
 }
 
 /** The settings by which a workload asks to be served under `follow: annotated`. */
-const REQUESTS = ['ignore', 'watch', 'runOnce', 'jobTtl', 'prePuller'] as const;
+const REQUESTS = ['ignore', 'watch', 'reload', 'runOnce', 'jobTtl', 'prePuller'] as const;
 
 /** Why the workload's kind or `follow` keeps Evenkeel away from it, if either does. */
 export function whyNotFollowed(

@@ -71,6 +71,14 @@ function wordsFor(reason: Reason, workload: string): Words {
           reason.immutable &&
           `Its new pods may still get the old data: a node keeps an immutable ${listed(reason.immutable)} while any pod there uses it. Give the new data a new name, or stop all those pods and start them again`,
       };
+    case 'config-reread':
+      return { what: `${workload} needs no restart`, why: `${changed}, but ${reason.because}` };
+    case 'config-reloaded':
+      return {
+        what: `${workload} keeps its pods`,
+        would: `reload ${workload}`,
+        why: `${changed}, and they are told to reload`,
+      };
     case 'template-changed':
       return { what: `${workload} restarts`, why: `its pod template changed (${listed(reason.fields)})` };
     case 'config-stale':

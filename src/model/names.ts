@@ -15,6 +15,8 @@ export const REDUNDANT_PULL = 'evenkeel.dev/redundant-pull';
 export const PARKED = 'evenkeel.dev/parked';
 /** Annotation on a SecretProviderClassPodStatus: the pod's uid, and the versions that it first had. */
 export const FIRST_VERSIONS = 'evenkeel.dev/first-versions';
+/** Pod annotation: how far the pod's reload has come. Writing it also makes the kubelet refresh the pod's files. */
+export const RELOADED = 'evenkeel.dev/reloaded';
 /** ConfigMap label on a record; its value is the workload's kind. */
 export const RECORD = 'evenkeel.dev/record';
 

@@ -7,6 +7,8 @@ export type Reason = { warn?: boolean } & (
   | { code: 'bad-state'; problem: string; untouched?: boolean }
   | { code: 'stamped'; sources: string[] }
   | { code: 'config-changed'; sources: string[]; immutable?: string[]; runs?: boolean }
+  | { code: 'config-reread'; sources: string[]; because: string }
+  | { code: 'config-reloaded'; sources: string[] }
   | { code: 'template-changed'; fields: string[] }
   | { code: 'config-stale'; sources: string[] }
   | { code: 'config-waiting'; sources: string[]; because?: string }

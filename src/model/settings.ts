@@ -4,6 +4,7 @@ import type { KindDeclaration } from './kind-declaration.ts';
 import * as names from './names.ts';
 import { ENABLED, PREFIX } from './names.ts';
 import type { Metadata, Strings } from './objects.ts';
+import { reload } from './reload-setting.ts';
 import { meantBy } from './setting-names.ts';
 import {
   count,
@@ -74,9 +75,15 @@ export const SETTINGS = {
   approval: declare('approval', approvals, 'auto', HOLD, 'which restarts wait for a person'),
   soak: declare('soak', pause, '30s', HOLD, "how long the first workload's new pods must stay healthy; 0 is no canary"),
   channel: declare('channel', channels, 'default', 'none', 'which notification channel gets the messages'),
+  reload: declare('reload', reload, '', HOLD, 'how the running program gets a changed file'),
 };
 
 export type SettingKey = keyof typeof SETTINGS;
+
+/** Those that a namespace, a flag and a chart value can set. `reload` is about one program. */
+const { reload: _own, ...inherited } = SETTINGS;
+export const INHERITED_SETTINGS = inherited;
+
 export type Origin = 'object' | 'namespace' | 'installation' | 'default';
 
 export interface Setting<T> {
@@ -97,6 +104,7 @@ export type Settings = {
 /** What an installation decides for the whole cluster. No annotation can override it. */
 export interface InstallationOptions {
   runCronJobs?: boolean;
+  reloadPods?: boolean;
   workloadKinds?: KindDeclaration[];
 }
 
@@ -138,8 +146,9 @@ export type SettingFlags = Partial<Record<SettingKey, string>> &
 export function installationSettings(flags: SettingFlags = {}): Settings {
   const settings: Record<string, Setting<unknown>> = { ...DEFAULTS };
   if (flags.helm3Defaults) settings.hookStrategy = { value: 'nohooks', origin: 'installation' };
-  const { runCronJobs, workloadKinds } = flags;
-  if (runCronJobs || workloadKinds) Object.assign(settings, { [OPTIONS]: { runCronJobs, workloadKinds } });
+  const { runCronJobs, reloadPods, workloadKinds } = flags;
+  if (runCronJobs || reloadPods || workloadKinds)
+    Object.assign(settings, { [OPTIONS]: { runCronJobs, reloadPods, workloadKinds } });
   for (const [key, type] of Object.entries(SETTINGS)) {
     const text = flags[key as SettingKey];
     if (text === undefined) continue;
@@ -168,6 +177,8 @@ export function readLayer(annotations: Strings | undefined, origin: Origin, wher
     if (!meant) {
       if (name.startsWith(PREFIX))
         problems.push(`unknown setting ${name} on ${where}. The settings are ${NAMES.join(', ')}`);
+    } else if (origin !== 'object' && !(meant in INHERITED_SETTINGS)) {
+      problems.push(`${name} on ${where} has no effect: it is read only from a workload itself`);
     } else if (key) {
       const { setting, problem } = readValue(key, text, origin, `${name} on ${where}`);
       if (setting) settings[key] = setting;

@@ -24,6 +24,8 @@ const entryFields = {
   key: z.optional(z.string()),
   /** When the first of the certificates in it ends. */
   expires: z.optional(z.number()),
+  /** For a source that is reloaded in place: it was immutable, so the kubelet no longer refreshes it. */
+  immutable: z.optional(z.boolean()),
 };
 const sourceEntry = z.union([
   z.object({ keys: names, ...entryFields }),
@@ -78,6 +80,8 @@ const schema = z.extend(revision, {
       ended: z.optional(z.boolean()),
       /** The field manager of the write that started it. */
       writer: z.optional(z.string()),
+      /** The pods stay, and are told to reload. `expires` is by source id, for the certificates that they had. */
+      reload: z.optional(z.object({ expires: z.optional(z.record(z.string(), z.number())) })),
     }),
   ),
   /** Digests of all the release's ConfigMaps and Secrets, as of the last template it brought. */

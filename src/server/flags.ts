@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { kindDeclarations, type KindDeclaration } from '../model/kind-declaration.ts';
 import { count, duration, listItems, yesOrNo, type ValueType } from '../model/setting-values.ts';
-import { SETTINGS, type SettingKey } from '../model/settings.ts';
+import { INHERITED_SETTINGS, type SettingKey } from '../model/settings.ts';
 
 export interface ServeOptions extends Partial<Record<SettingKey, string>> {
   port: number;
@@ -25,6 +25,7 @@ export interface ServeOptions extends Partial<Record<SettingKey, string>> {
   helm3Defaults: boolean;
   workloadKinds?: KindDeclaration[];
   runCronJobs: boolean;
+  reloadPods: boolean;
   deadline: number;
   helmWait: number;
   leaseDuration: number;
@@ -84,6 +85,7 @@ export function serveFlags(): Command {
     typed('--helm3-defaults [boolean]', 'make nohooks the default hook strategy', yesOrNo, 'false'),
     ...kindOptions(),
     typed('--run-cron-jobs [boolean]', 'create a Job for a CronJob with on-change: run', yesOrNo, 'false'),
+    typed('--reload-pods [boolean]', 'call pods that have reload: http or exec', yesOrNo, 'false'),
     typed('--deadline <duration>', 'admit an object unchanged after this long', period, '3s'),
     typed('--helm-wait <duration>', 'how long a restart waits for a running deployment', duration, '10m'),
     typed('--lease-duration <duration>', 'how long a silent leader keeps the Lease', period, '15s'),
@@ -91,7 +93,7 @@ export function serveFlags(): Command {
     new Option('--log-level <level>', 'the least level to log')
       .choices(['debug', 'info', 'warn', 'error'])
       .default('info'),
-    ...Object.values(SETTINGS).map(({ name, meaning, allowed, default: fallback }) =>
+    ...Object.values(INHERITED_SETTINGS).map(({ name, meaning, allowed, default: fallback }) =>
       new Option(`--${name} <value>`, `${meaning}: ${allowed} (default: ${fallback || 'none'})`).helpGroup(
         'Defaults for the settings:',
       ),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { installationSettings, SETTINGS } from '../../src/model/settings.ts';
+import { INHERITED_SETTINGS as SETTINGS, installationSettings } from '../../src/model/settings.ts';
 import { Sandbox } from '../support/sandbox.ts';
 import { projectFile, projectRoot, toolPath } from '../support/tools.ts';
 

@@ -6,7 +6,7 @@ import { parse, parseAllDocuments, stringify } from 'yaml';
 import { neededAccess } from '../../src/inspect/doctor/access.ts';
 import { serveFlagsOf } from '../../src/inspect/installation.ts';
 import { serveFlags } from '../../src/server/flags.ts';
-import { installationSettings, SETTINGS } from '../../src/model/settings.ts';
+import { INHERITED_SETTINGS as SETTINGS, installationSettings } from '../../src/model/settings.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import { kindsOf } from '../../src/workloads/index.ts';
 import { Sandbox } from '../support/sandbox.ts';

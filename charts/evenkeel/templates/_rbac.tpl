@@ -7,6 +7,7 @@ but for those that $switches turns off.
 {{- $root := index . 0 -}}
 {{- $switches := merge (dict
   "selfMade" (toString (eq $root.Values.certificates.mode "self-made"))
+  "reloadPods" (toString (default false $root.Values.reloadPods))
   "runCronJobs" (toString (default false $root.Values.runCronJobs))) $root.Values -}}
 {{- range index ($root.Files.Get "files/access.json" | fromJson) (index . 1) }}
 {{- if ne (toString (get $switches (default "" .when))) "false" }}

@@ -59,6 +59,7 @@
 {{- $kinds = append $kinds (join "/" (list .group .version .kind .resource .templatePath)) -}}
 {{- end -}}
 {{- $_ := set $flags "workload-kinds" $kinds -}}
+{{- $_ := set $flags "reload-pods" (default "" .Values.reloadPods) -}}
 {{- $_ := set $flags "run-cron-jobs" (default "" .Values.runCronJobs) -}}
 {{- if include "evenkeel.mountedSecret" . -}}
 {{- $_ := set $flags "tls-cert-file" "/etc/evenkeel/tls/tls.crt" -}}

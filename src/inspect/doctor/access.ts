@@ -30,6 +30,7 @@ export function neededAccess(home: string, name: string, flags: ServeFlags): Acc
     readSecrets: flags.readsSecrets,
     readNodes: flags.readsNodes,
     selfMade: flags.selfMade,
+    reloadPods: flags.defaults.reloadPods ?? false,
     runCronJobs: flags.defaults.runCronJobs ?? false,
   };
   const custom = (flags.defaults.workloadKinds ?? []).map(({ group, resource }) => ({
