@@ -30,12 +30,10 @@ export const argoCd: Deployer = {
     otherwise: 'it judges a sync by its Jobs, and does not see a wave that waits for anything else',
   },
   async release(workload, cluster) {
+    const found = await applicationOf(workload, cluster);
+    if (found) return releaseFromApplication(found.instance, found.application, workload);
     const instance = instanceOf(workload.kind, workload.metadata);
-    if (instance === undefined) return undefined;
-    const application = await applicationOf(instance, workload, cluster);
-    return application
-      ? releaseFromApplication(instance, application, workload)
-      : releaseFromJobs(instance, workload, cluster);
+    return instance === undefined ? undefined : releaseFromJobs(instance, workload, cluster);
   },
   config(workload) {
     const instance = applicationNamedOn(workload);
@@ -48,10 +46,10 @@ export const argoCd: Deployer = {
   },
   async origins(job, cluster) {
     const { kind, metadata } = job;
+    const found = await applicationOf(job, cluster);
+    if (found) return [originIn(found.application, name)];
     const instance = instanceOf(kind, metadata);
     if (instance === undefined) return undefined;
-    const application = await applicationOf(instance, job, cluster);
-    if (application) return [originIn(application, name)];
     // A Job that is no hook comes back after each TTL, so its record must not lapse on a guess.
     if (hookPhasesOf(metadata) === undefined || !wasAppliedByArgo(metadata)) return undefined;
     return [{ ...(await originFromObjects(instance, job, cluster)), deployer: name }];

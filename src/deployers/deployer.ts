@@ -1,6 +1,6 @@
 import type { Metadata, Workload } from '../model/objects.ts';
 import type { JobOrigin } from '../model/record.ts';
-import type { Fate, Release, ReleaseConfig } from '../model/release.ts';
+import type { Deployed, Fate, Release, ReleaseConfig } from '../model/release.ts';
 import type { ClusterReader, Resource } from '../model/resource.ts';
 
 /** A tool that applies releases. Anybody can forge its marks, so a release elsewhere must list the object too. */
@@ -23,8 +23,8 @@ export interface Deployer {
   claimsHeldFields?: boolean;
   /** Any edit of Evenkeel's makes it fail or show drift, so its objects are left alone. */
   rejectsEdits?: boolean;
-  /** The release that owns the workload, if one can be read. The workload's `metadata.namespace` is set. */
-  release?(workload: Workload, cluster: ClusterReader): Promise<Release | undefined>;
+  /** The release that owns the object, if one can be read. */
+  release?(object: Deployed, cluster: ClusterReader): Promise<Release | undefined>;
   /** Where the release stores no manifests: how to find its ConfigMaps and Secrets beside this workload. */
   config?(workload: Metadata): ReleaseConfig | undefined;
   /** For a ConfigMap or Secret in which the tool keeps a release. `ended` is for an uninstall or a rollback. */

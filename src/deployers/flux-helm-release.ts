@@ -1,9 +1,15 @@
 // A HelmRelease makes a real Helm release. The objects' marks name the target namespace, but Flux stores the
 // release in the HelmRelease's own.
-import type { Workload } from '../model/objects.ts';
+import type { Deployed } from '../model/release.ts';
 import type { Deployer } from './deployer.ts';
 import { checkDriftDetection } from './flux/drift.ts';
-import { HELM_RELEASES, releaseFromStatus, storageOf, type HelmRelease } from './flux/helm-release.ts';
+import {
+  HELM_RELEASES,
+  helmReleaseCatchingUp,
+  releaseFromStatus,
+  storageOf,
+  type HelmRelease,
+} from './flux/helm-release.ts';
 import { ownerNamedOn, owns, readOwner } from './flux/owner.ts';
 import { helm } from './helm.ts';
 import { helmReleaseOf, isHelmHook, storageNamespaceOf } from './helm/marks.ts';
@@ -15,7 +21,7 @@ import { fateIn, originIn } from './polled.ts';
 const name = "Flux's helm-controller";
 
 /** Where the release may be stored, likeliest first. A hook does not name its release, and so has none. */
-function placesOf({ metadata }: Workload, owner: HelmRelease | undefined): ReleasePlace[] {
+function placesOf({ metadata }: Deployed, owner: HelmRelease | undefined): ReleasePlace[] {
   const release = helmReleaseOf(metadata);
   const elsewhere = owner ? storageOf(owner) : ownerNamedOn(metadata, HELM_RELEASES).namespace;
   const storages = new Set([elsewhere, storageNamespaceOf(metadata)]);
@@ -23,7 +29,7 @@ function placesOf({ metadata }: Workload, owner: HelmRelease | undefined): Relea
 }
 
 /** The inventory leaves hooks out. */
-function ownsOrHooks(owner: HelmRelease, workload: Workload): boolean {
+function ownsOrHooks(owner: HelmRelease, workload: Deployed): boolean {
   const { metadata } = workload;
   return (
     owns(owner, workload) || (isHelmHook(metadata) && owner.spec?.targetNamespace === metadata.namespace)
@@ -46,7 +52,9 @@ export const fluxHelmRelease: Deployer = {
     const owner = await readOwner<HelmRelease>(workload.metadata, HELM_RELEASES, cluster);
     let release = isHelmHook(workload.metadata) ? await helm.release?.(workload, cluster) : undefined;
     for (const place of placesOf(workload, owner)) release ??= await helmRelease(place, workload, cluster);
-    return release ?? (owner && ownsOrHooks(owner, workload) ? releaseFromStatus(owner) : undefined);
+    if (!owner) return release;
+    release ??= ownsOrHooks(owner, workload) ? releaseFromStatus(owner) : undefined;
+    return release && { ...release, catchingUp: (write) => helmReleaseCatchingUp(owner, write, cluster) };
   },
   async origins(job, cluster) {
     const owner = await readOwner<HelmRelease>(job.metadata, HELM_RELEASES, cluster);

@@ -1,6 +1,6 @@
 import type { Metadata, Workload } from '../model/objects.ts';
 import type { JobOrigin } from '../model/record.ts';
-import type { Fate, Release } from '../model/release.ts';
+import type { Deployed, Fate, Release } from '../model/release.ts';
 import type { ClusterReader } from '../model/resource.ts';
 import { argoCd } from './argo-cd.ts';
 import type { Deployer } from './deployer.ts';
@@ -59,8 +59,8 @@ export function makerOf(metadata: Metadata): Deployer | undefined {
   return deployerOf(metadata) ?? DEPLOYERS.find((deployer) => deployer.mayHaveMade?.(metadata));
 }
 
-export async function releaseOf(workload: Workload, cluster: ClusterReader): Promise<Release | undefined> {
-  return makerOf(workload.metadata)?.release?.(workload, cluster);
+export async function releaseOf(object: Deployed, cluster: ClusterReader): Promise<Release | undefined> {
+  return makerOf(object.metadata)?.release?.(object, cluster);
 }
 
 export async function originsOf(job: Workload, cluster: ClusterReader): Promise<JobOrigin[] | undefined> {

@@ -26,7 +26,7 @@ export const deployer: Gate = {
       reason: 'release-failed',
       until: recheckMs === Infinity ? undefined : now + recheckMs,
       why: `the pods must not get the new ${listed(failures.map(({ source }) => source))}: ${failure.because}`,
-      advice: `Deploy again, or to restart now, run: kubectl rollout restart ${workload.title}`,
+      advice: `Deploy again, or to restart now, run: kubectl rollout restart ${workload.title} -n ${workload.namespace}`,
       event: 'ReleaseFailed',
     };
   },

@@ -1,7 +1,12 @@
 // What a deployer can tell about the release that owns an object.
 import type { AwaitedJob } from './awaited-jobs.ts';
-import type { Metadata, Strings } from './objects.ts';
+import type { KubeObject, Metadata, Strings } from './objects.ts';
 import type { SourceRef } from './source.ts';
+
+/** A workload or a source that a release may own. Its `metadata.namespace` is set, and its `kind` is in any case. */
+export interface Deployed extends KubeObject {
+  kind: string;
+}
 
 /** A source without its data. */
 export interface SourceHead extends SourceRef {
@@ -19,18 +24,41 @@ export interface Release {
   mayRunUntil?(source: SourceHead): number | undefined;
   /** Set where what this source holds was written by a deployment that failed. It is a clause that says so. */
   failureBehind(source: SourceHead): Promise<string | undefined>;
+  /** Whether the source is this release's, and nobody else has edited its data since. */
+  wrote?(source: SourceHead): boolean;
+  /** By repository: the revision that it has come to. */
+  revisions?: Strings;
+  /** How far it has come with the commit for which another release wrote a source. */
+  catchingUp?(write: ForeignWrite): Promise<CatchingUp>;
+  /** Why no value may be held for it, if so. It is a clause. */
+  holdsNothing?: string;
   /** What the release stores, for a deployer that keeps its manifests. */
   stored?: StoredManifests;
+}
+
+export interface ForeignWrite {
+  at: number;
+  /** Those of the release that made it. */
+  revisions: Strings;
+}
+
+export interface CatchingUp {
+  /** It is about to deploy. */
+  pending?: boolean;
+  /** A clause, where the workload may have kept an image that the commit was to replace. */
+  failure?: string;
 }
 
 export interface RunningDeployment {
   /** When it began. */
   since: number;
+  /** It tries a failed deployment again, and so is no new one. */
+  retries?: boolean;
   /** It returns to an earlier revision of the release. */
   rollsBack?: boolean;
   /** Whether a write under this field manager is part of it. Drift correction and self-heal never are. */
   makesWrite(fieldManager: string | undefined): boolean;
-  /** Whether it has itself changed the data of this source. */
+  /** Whether it has itself changed the data of this source, so that its write of the workload may deliver that. */
   changed(source: SourceHead): Promise<boolean>;
 }
 

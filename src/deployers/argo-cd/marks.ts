@@ -40,13 +40,26 @@ export function applicationNamedOn(metadata: Metadata): string | undefined {
   return wasAppliedByArgo(metadata) ? trackingLabelOf(metadata) : undefined;
 }
 
-/** The same, unless the tracking id names another object. Operators copy it onto the objects that they make. */
-export function instanceOf(kind: string, metadata: Metadata): string | undefined {
-  const id = metadata.annotations?.[TRACKING_ID] ?? '';
+/**
+ * The Applications that the object may belong to, likeliest first. An operator can give the tracking label any
+ * name, so without a tracking id the value of each label is a candidate.
+ */
+export function instancesOf(kind: string, metadata: Metadata): string[] {
+  const id = metadata.annotations?.[TRACKING_ID];
+  if (id === undefined) {
+    const values = [trackingLabelOf(metadata) ?? [], Object.values(metadata.labels ?? {})].flat();
+    return wasAppliedByArgo(metadata) ? [...new Set(values)] : [];
+  }
+  // Operators copy the id onto the objects that they make.
   const [, trackedKind = kind, name] = /^[^:]*:[^:/]*\/([^:/]+):[^/]*\/(.*)$/.exec(id) ?? [];
   // A hook with a generated name has no name yet when its id is made.
   const isCopy = trackedKind.toLowerCase() !== kind.toLowerCase() || (name && name !== metadata.name);
-  return isCopy ? undefined : applicationNamedOn(metadata);
+  return isCopy ? [] : id.split(':', 1);
+}
+
+/** What can be told without reading an Application. */
+export function instanceOf(kind: string, metadata: Metadata): string | undefined {
+  return instancesOf(kind, metadata).length > 0 ? applicationNamedOn(metadata) : undefined;
 }
 
 /** Argo CD runs Helm's hooks as its own. */
@@ -63,7 +76,7 @@ export function isPassingHook({ annotations = {} }: Metadata): boolean {
 /** When Argo CD wrote this source's data for this Application, unless somebody else has edited it since. */
 export function writtenFor(instance: string, kind: string, metadata: Metadata): number | undefined {
   const { at, managers } = lastDataWrite(metadata);
-  return instanceOf(kind, metadata) === instance && managers.every((each) => isArgoManager(each))
+  return instancesOf(kind, metadata).includes(instance) && managers.every((each) => isArgoManager(each))
     ? at
     : undefined;
 }

@@ -2,7 +2,7 @@
 import { finishedAt, hasFinished } from '../../model/job-status.ts';
 import { conditionMet, type KubeObject, type Workload } from '../../model/objects.ts';
 import type { JobOrigin } from '../../model/record.ts';
-import type { Fate, Release } from '../../model/release.ts';
+import type { Deployed, Fate, Release } from '../../model/release.ts';
 import type { ClusterReader } from '../../model/resource.ts';
 import { RECHECK_MS, timeOf } from '../polled.ts';
 import { hookPhasesOf, instanceOf, writtenFor } from './marks.ts';
@@ -24,7 +24,7 @@ const createdAt = ({ metadata }: KubeObject): number => timeOf(metadata.creation
 
 export async function releaseFromJobs(
   instance: string,
-  workload: Workload,
+  workload: Deployed,
   cluster: ClusterReader,
 ): Promise<Release> {
   const all = (await cluster.list<Workload>(JOBS, workload.metadata.namespace)) ?? [];
@@ -51,6 +51,7 @@ export async function releaseFromJobs(
             changed: () => Promise.resolve(false),
           }
         : undefined,
+    wrote: ({ kind, metadata }) => writtenFor(instance, kind, metadata) !== undefined,
     mayRunUntil({ kind, metadata }) {
       const at = writtenFor(instance, kind, metadata);
       return at === undefined ? undefined : Math.max(at, lastEnd) + WAVE_PAUSE_MS;

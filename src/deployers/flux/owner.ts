@@ -1,5 +1,6 @@
 // A HelmRelease or a Kustomization, and how it is found from the labels on what it applied.
-import type { Condition, KubeObject, Metadata, Workload } from '../../model/objects.ts';
+import type { Condition, KubeObject, Metadata } from '../../model/objects.ts';
+import type { Deployed } from '../../model/release.ts';
 import { groupOf, type ClusterReader, type Resource } from '../../model/resource.ts';
 import { lastDataWrite } from '../../model/source.ts';
 
@@ -28,20 +29,24 @@ export async function readOwner<T extends FluxObject>(
   return name && namespace ? cluster.get<T>(resource, namespace, name) : undefined;
 }
 
-/** An owner in another namespace counts only if its inventory lists the workload. */
+/** An owner in another namespace counts only if its inventory lists the object. */
 export function owns(
   { metadata: home, status }: FluxObject,
-  { apiVersion, kind, metadata }: Workload,
+  { apiVersion, kind, metadata }: Deployed,
 ): boolean {
-  const id = [metadata.namespace, metadata.name, groupOf(apiVersion), kind].join('_');
+  const id = [metadata.namespace, metadata.name, groupOf(apiVersion), kind].join('_').toLowerCase();
   return (
     home.namespace === metadata.namespace ||
-    (status?.inventory?.entries ?? []).some((entry) => entry.id === id)
+    (status?.inventory?.entries ?? []).some((entry) => entry.id?.toLowerCase() === id)
   );
 }
 
 export function conditionOf({ status }: FluxObject, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function awaitsDependency(owner: FluxObject): boolean {
+  return conditionOf(owner, 'Ready')?.reason === 'DependencyNotReady';
 }
 
 export function carriesLabelsOf(owner: FluxObject, resource: Resource, metadata: Metadata): boolean {

@@ -1,7 +1,6 @@
 // Which Helm revision made a Job, and what has become of that revision since.
-import type { Workload } from '../../model/objects.ts';
 import type { JobOrigin } from '../../model/record.ts';
-import type { Fate } from '../../model/release.ts';
+import type { Deployed, Fate } from '../../model/release.ts';
 import type { ClusterReader } from '../../model/resource.ts';
 import { readContent } from './content-cache.ts';
 import { helmReleaseOf, storageNamespaceOf } from './marks.ts';
@@ -13,7 +12,7 @@ const MAX_CANDIDATES = 20;
 
 /** With `runningOnly`, which is for a review, releases elsewhere that Helm has finished with are not searched. */
 export async function helmOrigins(
-  job: Workload,
+  job: Deployed,
   cluster: ClusterReader,
   runningOnly = false,
 ): Promise<JobOrigin[]> {
@@ -42,7 +41,7 @@ export async function helmOrigins(
  * The latest revisions of the releases that a Job may be from: by its labels, then by what Helm is working on.
  * Failing that it may be any release's, so that an uninstall is never overlooked.
  */
-export function likelyReleases({ metadata }: Workload, revisions: Revision[]): Revision[] {
+export function likelyReleases({ metadata }: Deployed, revisions: Revision[]): Revision[] {
   const byRelease = Map.groupBy(revisions, ({ storage, release }) => `${storage?.namespace}/${release}`);
   const latest = [...byRelease.values()]
     .flatMap((own) => latestRevision(own, own[0]?.release ?? '') ?? [])

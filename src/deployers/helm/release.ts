@@ -1,6 +1,5 @@
 // A Helm release, read from its stored revisions.
-import type { Workload } from '../../model/objects.ts';
-import type { Release, SourceHead, StoredManifests, Upgrade } from '../../model/release.ts';
+import type { Deployed, Release, SourceHead, StoredManifests, Upgrade } from '../../model/release.ts';
 import type { ClusterReader } from '../../model/resource.ts';
 import { lastDataWrite, sourceId } from '../../model/source.ts';
 import { readContent } from './content-cache.ts';
@@ -20,7 +19,7 @@ const MAX_UNPACKED = 6;
 
 export async function helmRelease(
   place: ReleasePlace,
-  workload: Workload,
+  workload: Deployed,
   cluster: ClusterReader,
 ): Promise<Release | undefined> {
   const history = new History(
@@ -42,6 +41,7 @@ export async function helmRelease(
           changed: (source) => history.latestChanged(source),
         }
       : undefined,
+    wrote: (source) => history.wrote(source),
     async failureBehind(source) {
       const failed = await history.failureBehind(source);
       return failed && `revision ${failed.version} of ${title} wrote it and then failed`;
@@ -50,11 +50,11 @@ export async function helmRelease(
   };
 }
 
-export function listsObject(content: ReleaseContent | undefined, workload: Workload): boolean {
+export function listsObject(content: ReleaseContent | undefined, workload: Deployed): boolean {
   return content !== undefined && formsOf(content, workload.metadata.namespace, titleOf(workload)).length > 0;
 }
 
-function titleOf({ kind, metadata }: Workload): string {
+function titleOf({ kind, metadata }: Deployed): string {
   return `${kind.toLowerCase()}/${metadata.name}`;
 }
 
@@ -71,10 +71,10 @@ function formsOf(content: ReleaseContent, namespace: string | undefined, title: 
 class History implements StoredManifests {
   /** Newest first. */
   readonly revisions: Revision[];
-  readonly #workload: Workload;
+  readonly #workload: Deployed;
   readonly #cluster: ClusterReader;
 
-  constructor(revisions: Revision[], workload: Workload, cluster: ClusterReader) {
+  constructor(revisions: Revision[], workload: Deployed, cluster: ClusterReader) {
     this.revisions = revisions;
     this.#workload = workload;
     this.#cluster = cluster;
@@ -119,9 +119,14 @@ class History implements StoredManifests {
     return here && new Map(here.flatMap(({ title, workload }) => (workload ? [[title, workload]] : [])));
   }
 
+  wrote(source: SourceHead): boolean {
+    return this.#hasMarks(source) && this.#lastWrittenByHelm(source);
+  }
+
   async latestChanged(source: SourceHead): Promise<boolean> {
     const verb = this.revisions[0]?.status.replace('pending-', '') ?? '';
-    if (!this.#lastWrittenByHelm(source) || !isWrittenBy(verb, source)) return false;
+    // A later hook has not been written yet, so what it holds is from an attempt that failed.
+    if (!this.#lastWrittenByHelm(source) || !isWrittenBy(`pre-${verb}`, source)) return false;
     const [now, ...before] = ((await this.#sinceLastDeployed()) ?? []).map((content) =>
       this.#data(content, source),
     );

@@ -10,7 +10,9 @@ export const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 const text = z.nullish(z.string());
 const schema = z.object({
   namespace: text,
-  info: z.nullish(z.object({ description: text, last_deployed: text })),
+  info: z.nullish(
+    z.object({ description: text, last_deployed: text, rollback_revision: z.nullish(z.number()) }),
+  ),
   chart: z.nullish(z.object({ metadata: z.nullish(z.object({ version: text })) })),
   config: z.optional(z.unknown()),
   manifest: text,
@@ -54,7 +56,9 @@ export function parseRelease(json: string): StoredRelease {
     chartVersion: chart?.metadata?.version ?? undefined,
     values: config ?? {},
     manifests: [manifest ?? '', ...(hooks ?? []).map((hook) => hook.manifest ?? '')],
-    rollbackTo: Number(/^Rollback to (\d+)/.exec(info?.description ?? '')?.[1]) || undefined,
+    // Helm up to 4.2 says so only in the description, which later ones let the user choose.
+    rollbackTo:
+      info?.rollback_revision || Number(/^Rollback to (\d+)/.exec(info?.description ?? '')?.[1]) || undefined,
     deployedAt: Date.parse(info?.last_deployed ?? '') || undefined,
   };
 }

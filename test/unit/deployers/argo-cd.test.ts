@@ -89,9 +89,13 @@ describe("whether an object is Argo CD's", () => {
 describe('a sync', () => {
   const running = { phase: 'Running', startedAt: at(20) };
   const failed = { phase: 'Failed', startedAt: at(20), finishedAt: at(30) };
+  const failedOn = (status) => ({
+    ...failed,
+    syncResult: { resources: [{ ...WEB, hookPhase: 'Failed', status }] },
+  });
   const healthy = { sync: { status: 'Synced' }, health: { status: 'Healthy' } };
 
-  test("makes only Argo CD's writes, and has changed only what Argo CD wrote since the last success", async () => {
+  test("makes only Argo CD's writes, and delivers only what it has written itself", async () => {
     const sync = (await releaseWith({ operationState: running })).running;
     expect(sync.since).toBe(Date.parse(at(20)));
     expect([sync.makesWrite(ARGO), sync.makesWrite('kubectl-label')]).toEqual([true, false]);
@@ -103,7 +107,7 @@ describe('a sync', () => {
     ];
     expect(await Promise.all(sources.map((source) => sync.changed(source)))).toEqual([
       true,
-      true,
+      false,
       false,
       false,
     ]);
@@ -115,6 +119,62 @@ describe('a sync', () => {
   ])('self-heal makes no write of a deployment: %j', async (operation) => {
     expect((await releaseWith({ operationState: { ...running, operation } })).running.makesWrite(ARGO)).toBe(
       false,
+    );
+  });
+
+  test('a retry delivers nothing with its writes', async () => {
+    const sync = (await releaseWith({ operationState: { ...running, retryCount: 1 } })).running;
+    expect([sync.retries, await sync.changed(config(dataWrite(ARGO, 21)))]).toEqual([true, false]);
+  });
+
+  test.for([
+    ['RespectIgnoreDifferences=true', true],
+    ['ApplyOutOfSyncOnly=true', true],
+    ['RespectIgnoreDifferences=false', false],
+  ])('whether nothing is held under %s', async ([option, holdsNothing]) => {
+    const inSpec = { ...application(), spec: { syncPolicy: { syncOptions: [option] } } };
+    const inSync = application({ operationState: { operation: { sync: { syncOptions: [option] } } } });
+    for (const each of [inSpec, inSync]) {
+      const release = await argoCd.release(web, fixedCluster({ applications: [each] }));
+      expect(release.holdsNothing?.includes(option) ?? false).toBe(holdsNothing);
+    }
+  });
+
+  describe('with no history', () => {
+    const succeeded = { phase: 'Succeeded', startedAt: at(4), finishedAt: at(6) };
+    const outOfSync = { sync: { status: 'OutOfSync' } };
+    test.for([
+      ['a later sync failed with everything applied', [{ operationState: failed }], 5, false],
+      ['a sync failed part of the way', [{ operationState: failed, ...outOfSync }], 5, true],
+      [
+        'it was seen to succeed',
+        [{ operationState: succeeded }, { operationState: failed, ...outOfSync }],
+        5,
+        false,
+      ],
+      ['its own sync failed', [{ operationState: failed }], 21, true],
+      [
+        'the next one failed too',
+        [{ operationState: failed }, { operationState: { ...failed, startedAt: at(40) } }],
+        21,
+        true,
+      ],
+    ] as const)('whether config is held back when %s', async ([uid, statuses, seconds, held]) => {
+      let release;
+      for (const status of statuses) {
+        const applications = [application({ ...status, history: [] }, { uid })];
+        release = await argoCd.release(web, fixedCluster({ applications }));
+      }
+      expect((await release.failureBehind(config(dataWrite(ARGO, seconds)))) !== undefined).toBe(held);
+    });
+  });
+
+  test('is found by a tracking label of any name', async () => {
+    const labels = { 'app.kubernetes.io/instance': 'release', 'example.com/app': 'shop' };
+    const relabelled = (object) => ({ ...object, metadata: { ...object.metadata, annotations: {}, labels } });
+    const release = await releaseWith({ operationState: failed }, relabelled(web));
+    expect(await release.failureBehind(relabelled(config(dataWrite(ARGO, 21))))).toContain(
+      'Application shop',
     );
   });
 
@@ -136,11 +196,8 @@ describe('a sync', () => {
       false,
     ],
     ['it was Synced and Healthy before', { operationState: failed, ...healthy, reconciledAt: at(15) }, true],
-    [
-      'it failed on the health of this very workload',
-      { operationState: { ...failed, syncResult: { resources: [{ ...WEB, hookPhase: 'Failed' }] } } },
-      false,
-    ],
+    ['it failed on the health of this very workload', { operationState: failedOn('Synced') }, false],
+    ['the API server refused this very workload', { operationState: failedOn('SyncFailed') }, true],
   ])('whether what it wrote is held back when %s', async ([, status, held]) => {
     const because = await (await releaseWith(status)).failureBehind(config(dataWrite(ARGO, 21)));
     expect(because).toBe(

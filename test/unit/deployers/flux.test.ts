@@ -34,15 +34,15 @@ describe('a Kustomization', () => {
     lastAttemptedRevision: 'a',
   };
   const attempting = { lastAttemptedRevision: 'b' };
-  const holding = (status, metadata = OWNER) =>
-    fixedCluster({ kustomizations: [{ metadata, status: { ...applied, ...status } }] });
+  const holding = (status, metadata = OWNER, spec = {}) =>
+    fixedCluster({ kustomizations: [{ metadata, spec, status: { ...applied, ...status } }] });
   const releaseWith = (status) => fluxKustomization.release(web, holding(status));
 
-  test('that applies a new revision delivers what it changed', async () => {
+  test('that applies a new revision leaves the delivery until it has succeeded', async () => {
     const { running } = await releaseWith({ ...ready('Unknown'), ...attempting });
     expect([running.makesWrite(FLUX), running.makesWrite('kubectl')]).toEqual([true, false]);
-    expect(await running.changed(config(dataWrite(FLUX, 20)))).toBe(true);
-    expect(await running.changed(config(dataWrite(FLUX, 5)))).toBe(false);
+    expect(await running.changed(config(dataWrite(FLUX, 20)))).toBe(false);
+    expect(await running.changed(config(dataWrite(FLUX, 15)))).toBe(false);
   });
 
   test('that applies the same revision again is correcting drift', async () => {
@@ -62,6 +62,36 @@ describe('a Kustomization', () => {
     ['it is Ready', ready('True'), dataWrite(FLUX, 15), false],
   ])('whether config is held back when %s', async ([, status, write, held]) => {
     expect((await (await releaseWith(status)).failureBehind(config(write))) !== undefined).toBe(held);
+  });
+
+  /** Reads the Kustomization in each of these states, and says whether a write of this second is then held back. */
+  async function isHeldAfter(uid, statuses, seconds, spec?) {
+    let release;
+    for (const status of statuses)
+      release = await fluxKustomization.release(web, holding(status, { ...OWNER, uid }, spec));
+    return (await release.failureBehind(config(dataWrite(FLUX, seconds)))) !== undefined;
+  }
+
+  test('holds back what a changed variable wrote, although the revision is the same', async () => {
+    const spec = { postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'vars' }] } };
+    expect(await isHeldAfter('variables', [ready('False')], 15, spec)).toBe(true);
+  });
+
+  const failing = { ...ready('False', 30), ...attempting };
+  const noHistory = (status) => ({ ...status, history: undefined });
+  test.for([
+    ['with no history, after a success was seen', [ready('True', 10), failing].map(noHistory), 9, false],
+    ['with no history, where it came after that', [ready('True', 10), failing].map(noHistory), 11, true],
+    ['with no history, in doubt', [noHistory(failing)], 9, true],
+    ['where a success wrote it in its last second', [failing], 10, false],
+    [
+      'where the failure began in that second too',
+      [{ ...ready('Unknown', 10), ...attempting }, failing],
+      10,
+      true,
+    ],
+  ] as const)('whether config is held back %s', async ([uid, statuses, seconds, held]) => {
+    expect(await isHeldAfter(uid, statuses, seconds)).toBe(held);
   });
 
   test("takes a Job's record with it", async () => {

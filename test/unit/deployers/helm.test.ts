@@ -21,6 +21,26 @@ const marks = { 'meta.helm.sh/release-name': 'rel' };
 const web = onTheWire(deployment('web', { annotations: marks }));
 
 test.for([
+  [{ description: 'Rollback to 3' }, 3],
+  [{ description: 'the image was broken', rollback_revision: 3 }, 3],
+  [{ description: 'Upgrade complete' }, undefined],
+] as const)('a revision with %j rolls back to %s', async ([info, revision]) => {
+  const release = gzipSync(JSON.stringify({ info })).toString('base64');
+  expect((await unpackRelease(secret('release', { release }))).rollbackTo).toBe(revision);
+});
+
+test("an upgrade's write does not deliver what a later hook of the failed one left", async () => {
+  const annotations = { 'helm.sh/hook': 'post-upgrade' };
+  const app = (a) => configMap('app', { a }, { annotations });
+  const revisions = ['deployed', 'failed', 'pending-upgrade'].map((status, index) =>
+    storedRevision(index + 1, status, [app(index ? '2' : '1')]),
+  );
+  const { running } = await new MemoryFacts(...revisions).release(web);
+  const { metadata } = writtenAt(app('2'), NOW, 'helm');
+  expect(await running.changed({ kind: 'configmap', name: 'app', metadata } as never)).toBe(false);
+});
+
+test.for([
   ['more than 16 MB', gzipSync(Buffer.alloc(MAX_UNPACKED_BYTES + 1))],
   ['no Helm release', gzipSync('password: hunter2')],
   ['no Helm release', Buffer.from('text')],
