@@ -15,7 +15,7 @@ import type { WriteContext } from './write-context.ts';
 
 type Report = KubeObject & PodStatusReport;
 
-/** The last part of each one's id. Undefined for a source of another kind. */
+/** Their keys. Undefined for a source of another kind. */
 export async function rotatedKeys(
   context: WriteContext,
   reader: FactReader,
@@ -26,10 +26,7 @@ export async function rotatedKeys(
   if (!reportedBy) return undefined;
   if (!live || !selection) return [];
   const isFollowed = selector(selection);
-  const keysOf = (report: Report): string[] =>
-    rotatedObjects(report)
-      .map((object) => object.slice(object.lastIndexOf('/') + 1))
-      .filter(isFollowed);
+  const keysOf = (report: Report): string[] => rotatedObjects(report).map(keyOf).filter(isFollowed);
   const rotated = ((await reader.list?.<Report>(reportedBy, namespace)) ?? []).filter(
     (report) => report.status?.secretProviderClassName === ref.name && keysOf(report).length > 0,
   );
@@ -41,6 +38,12 @@ export async function rotatedKeys(
   const outdates = isMounted ? isAbout : isNewerThan;
   const counted = rotated.filter((report) => pods.some((pod) => outdates(report, pod)));
   return [...new Set(counted.flatMap(keysOf))].sort();
+}
+
+/** The last part of an object's id. Google's ids end in the version that is followed, such as `versions/latest`. */
+function keyOf(id: string): string {
+  const name = id.replace(/^(projects\/.+)\/versions\/[^/]+$/, '$1');
+  return name.slice(name.lastIndexOf('/') + 1);
 }
 
 function isAbout(report: Report, { metadata }: Pod): boolean {
