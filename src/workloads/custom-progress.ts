@@ -1,7 +1,9 @@
 // How far the rollout of a kind from `workloadKinds` has come. Most such kinds copy the fields of a built-in one.
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import type { Workload } from '../model/objects.ts';
 import { STAMP } from '../model/names.ts';
 import type { Progress } from '../model/progress.ts';
+import { requirementsOf } from '../model/selectors.ts';
 import { containersOf } from '../model/template.ts';
 import { daemonCounts, progressFrom, replicaCounts, type Counts } from './counts.ts';
 
@@ -12,6 +14,8 @@ interface Strategy {
   podUpdatePolicy?: string;
   paused?: boolean;
   partition?: number | string;
+  /** A DaemonSet's: only the pods on these nodes are replaced. */
+  selector?: V1LabelSelector;
 }
 
 type Custom = Workload & { spec: { triggers?: unknown }; status?: { readyReplicas?: number } };
@@ -20,7 +24,9 @@ export function customProgress(workload: Custom): Progress {
   const { spec, status = {}, metadata } = workload;
   const strategy: Strategy = { ...spec.updateStrategy, ...spec.updateStrategy?.rollingUpdate };
   const counts = countsOf(workload);
-  const kept = podsKept(strategy.partition, counts.wanted);
+  // The status does not say how many nodes a selector leaves out.
+  const selects = requirementsOf(strategy.selector).length > 0;
+  const kept = selects ? counts.wanted : podsKept(strategy.partition, counts.wanted);
   const condition = status.conditions?.find(({ type }) => type === 'Progressing');
   // A kind that does not say which generation it has seen is taken at its word.
   const observedGeneration = status.observedGeneration ?? metadata.generation;
@@ -60,6 +66,7 @@ function podsKept(partition: Strategy['partition'] = 0, wanted: number): number 
 function whyManual(workload: Custom, strategy: Strategy): Progress['manual'] {
   const { paused, triggers } = workload.spec;
   if (paused || strategy.paused) return 'paused';
+  if (workload.status?.conditions?.some(({ reason }) => reason === 'RolloutCancelled')) return 'no-trigger';
   if (strategy.type === 'OnDelete') return 'OnDelete';
   const policies = [strategy.type, strategy.rollingUpdateType, strategy.podUpdatePolicy];
   if (policies.some((policy) => policy?.startsWith('InPlace')) && !readsStamp(workload)) return 'in-place';

@@ -85,6 +85,22 @@ describe('a declared kind', () => {
       { ...DONE, updatedReplicas: 2 },
       { finished: true, manual: 'partition' },
     ],
+    [
+      'updated only on the nodes of a selector',
+      { updateStrategy: { rollingUpdate: { selector: { matchLabels: { canary: 'true' } } } } },
+      { observedGeneration: 2, desiredNumberScheduled: 3, updatedNumberScheduled: 1, numberAvailable: 3 },
+      { finished: true, manual: 'partition' },
+    ],
+    [
+      'cancelled',
+      {},
+      {
+        ...DONE,
+        updatedReplicas: 0,
+        conditions: [{ type: 'Progressing', status: 'False', reason: 'RolloutCancelled' }],
+      },
+      { finished: true, manual: 'no-trigger' },
+    ],
     ['paused', { updateStrategy: { rollingUpdate: { paused: true } } }, DONE, { manual: 'paused' }],
     ['updated in place', inPlace, DONE, { manual: 'in-place' }],
     [
