@@ -119,14 +119,14 @@ export function adoptOrphans(context: WriteContext, facts: Facts, sent: Workload
   };
 }
 
-function isVersionLabel(earlier: Workload, wanted: Workload, map: TemplateMap, name: string): boolean {
+export function isVersionLabel(earlier: Workload, wanted: Workload, map: TemplateMap, name: string): boolean {
   const isChartVersion = (workload: Workload): boolean =>
     isVersionOf(valueIn(workload, map, name), chartsOn(workload));
   return isChartLabel(name) || (name === APP_VERSION && isChartVersion(earlier) && isChartVersion(wanted));
 }
 
 /** Config that differs from what the revision's pods started with stays waiting, and goes through the gates. */
-function returnTo(
+export function returnTo(
   context: WriteContext,
   facts: Facts,
   wanted: Workload,

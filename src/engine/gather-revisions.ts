@@ -1,4 +1,5 @@
 // A workload's revisions and pods. They are listed only when needed, and never watched.
+import { originalOf } from '../features/going-back/copied-template.ts';
 import type { RunningRevision } from '../features/going-back/match.ts';
 import { stateOfRevision } from '../features/going-back/revisions.ts';
 import type { FactReader } from '../model/facts.ts';
@@ -13,14 +14,19 @@ import type { WriteContext } from './write-context.ts';
 
 /** Newest first. For a new workload, those that no controller owns. Undefined where they cannot be listed. */
 async function listRevisions(
-  { kind, namespace, object, oldObject }: WriteContext,
+  { kind, namespace, object, oldObject, storedState }: WriteContext,
   reader: FactReader,
 ): Promise<TemplateRevision[] | undefined> {
   const store = kind.revisions;
   const found = store && (await reader.revisions?.(store, namespace, selectorText(object.spec.selector)));
+  const written = [oldObject ?? [], object].flat().map(({ spec }) => spec.template);
+  const isCopied = kind.custom === true || store?.ownerUid !== undefined;
   return found
     ?.filter((revision) => controllerOf(revision)?.uid === (store?.ownerUid ?? oldObject?.metadata.uid))
     .flatMap((revision) => store?.read(revision) ?? [])
+    .map((revision) =>
+      isCopied ? { ...revision, template: originalOf(revision, written, storedState) } : revision,
+    )
     .sort((a, b) => b.number - a.number);
 }
 
@@ -40,19 +46,40 @@ export async function recoveredState(context: WriteContext, reader: FactReader):
   return newest && state.key ? { ...state, template: state.template ?? templateHash(newest.template) } : {};
 }
 
-/** The revisions that still have pods, other than the live one. For a new workload, those of orphaned pods. */
+/** The revisions that still have pods, other than the live one. */
 export async function runningRevisions(
   context: WriteContext,
   reader: FactReader,
   state: State,
 ): Promise<RunningRevision[] | undefined> {
+  const pods = await listPods(context, reader);
+  return pods && revisionsOf(pods, context, reader, state);
+}
+
+/** What a new workload would take over: the revisions that have pods and no owner, or else just such pods. */
+export async function orphansOf(
+  context: WriteContext,
+  reader: FactReader,
+): Promise<{ revisions: RunningRevision[]; pods?: Pod[] }> {
+  const store = context.kind.revisions;
+  const pods = (store && (await listPods(context, reader))) ?? [];
+  const revisions = (await revisionsOf(pods, context, reader, {})) ?? [];
+  return { revisions, pods: pods.filter((pod) => !controllerOf(pod) && store?.hashOf(pod) !== undefined) };
+}
+
+async function revisionsOf(
+  pods: Pod[],
+  context: WriteContext,
+  reader: FactReader,
+  state: State,
+): Promise<RunningRevision[] | undefined> {
   const { kind, object, oldObject } = context;
-  const pods = (await listPods(context, reader))?.filter((pod) => oldObject || !controllerOf(pod));
-  if (pods?.length === 0) return [];
-  const revisions = pods && (await listRevisions(context, reader));
+  if (pods.length === 0) return [];
   const live = oldObject && templateHash(oldObject.spec.template);
-  return revisions?.flatMap((revision) => {
-    const own = pods?.filter((pod) => kind.revisions?.hashOf(pod) === revision.hash) ?? [];
+  return (await listRevisions(context, reader))?.flatMap((revision) => {
+    const isAnothers = (pod: Pod): boolean =>
+      !oldObject && ![undefined, revision.metadata.uid].includes(controllerOf(pod)?.uid);
+    const own = pods.filter((pod) => kind.revisions?.hashOf(pod) === revision.hash && !isAnothers(pod));
     if (own.length === 0 || templateHash(revision.template) === live) return [];
     const workload = { ...withTemplate(object, revision.template), metadata: revision.metadata };
     return [

@@ -20,14 +20,18 @@ export interface Update {
   delivers: boolean;
 }
 
+/** Any other value was typed by somebody who wants a restart. */
+const MINTED = /^[\da-f]{32}$/;
+
 export function mayBeUndo({ caller, planned, fieldManager = 'kubectl-rollout' }: WriteContext): boolean {
   return caller === 'write' && !planned && fieldManager === 'kubectl-rollout';
 }
 
 /**
  * The workload that the writer asks for. Most tools know nothing of the stamp, so one that is left out stays.
- * But `kubectl rollout undo` to a revision from before the first stamp means to take it away. It names no field
- * manager, and unlike a replace it leaves a state in place.
+ * One that a manifest brings was exported with it, and asks for nothing. Only `kubectl rollout undo`, which names
+ * no field manager, means to go back to a stamp. For a revision from before the first stamp it means to take the
+ * stamp away, and unlike a replace it leaves a state in place.
  */
 export function withWritersStamp(context: WriteContext, sent: Workload, live: Workload): Workload {
   const { template } = readState(sent).state;
@@ -36,5 +40,8 @@ export function withWritersStamp(context: WriteContext, sent: Workload, live: Wo
   const isUndo =
     mayBeUndo(context) &&
     (template === hash || (template !== undefined && earlier.some((revision) => revision.template === hash)));
-  return isUndo ? sent : withStamp(sent, stampOf(sent) ?? stampOf(live));
+  if (isUndo) return sent;
+  const stamp = stampOf(sent);
+  const isExported = context.caller === 'write' && !mayBeUndo(context) && MINTED.test(stamp ?? '');
+  return withStamp(sent, stamp === undefined || isExported ? stampOf(live) : stamp);
 }
