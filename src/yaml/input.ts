@@ -11,12 +11,19 @@ export interface InputFile {
   text: string;
 }
 
-const NOT_UTF8 =
-  "not UTF-8 text. If it is UTF-16, which PowerShell's > writes, save it with Out-File -Encoding utf8";
+const NOT_UTF8 = 'it is neither UTF-8 text, nor UTF-16 with a byte-order mark';
+
+/** As for kubectl, only a byte-order mark shows UTF-16, which PowerShell's > writes. */
+const UTF_16: Record<string, string | undefined> = { fffe: 'utf-16le', feff: 'utf-16be' };
+
+/** A UTF-8 file keeps its mark, so that `render` can give it back byte for byte. */
+function decoded(bytes: Buffer): string {
+  const wide = UTF_16[bytes.toString('hex', 0, 2)];
+  return new TextDecoder(wide, { fatal: true, ignoreBOM: !wide }).decode(bytes);
+}
 
 /** Reads files, folders and, for `-`, standard input. */
 export async function readInput(paths: string[], stdin: () => Readable): Promise<InputFile[]> {
-  const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
   const files: InputFile[] = [];
   let size = 0;
   for (const given of paths) {
@@ -29,7 +36,7 @@ export async function readInput(paths: string[], stdin: () => Readable): Promise
           size += (chunk as Buffer).length;
           if (size > MAX_INPUT_BYTES) throw new Error(TOO_LARGE);
         }
-        const text = decoder.decode(Buffer.concat(chunks));
+        const text = decoded(Buffer.concat(chunks));
         if (text.includes('\0')) throw new Error(NOT_UTF8);
         return text;
       };

@@ -70,7 +70,7 @@ export function readStream(files: InputFile[], kinds = WORKLOAD_KINDS): Stream {
     if (contentStart(piece) < 0) continue;
     // CRDs and RBAC are most of a large chart, and parsing is most of the time.
     const kind = evidentKind(piece);
-    if (kind && !names.has(kind.toLowerCase()) && !kind.endsWith('List')) continue;
+    if (kind && !names.has(kind.toLowerCase()) && !/^["']?items["']? *:/m.test(piece.text)) continue;
     try {
       const tree = parse(piece);
       aliasBytes += tree.aliasBytes;
@@ -129,11 +129,12 @@ function collect({ manifests, warnings, kinds, spellings }: Reading, piece: Piec
       const lacks = typeof kind === 'string' ? 'apiVersion' : 'kind';
       throw new Error(`${place}: not a Kubernetes manifest: it has no ${lacks}`);
     }
-    if (kind.endsWith('List') && Array.isArray(items)) {
+    // kubectl and Helm take whatever has items for a list, however its kind is spelt.
+    if (Array.isArray(items)) {
       const list = definitionsIn(tree, node ?? null).findLast(({ entry }) => nameOf(tree, entry) === 'items');
       const nodes = isSeq(list?.entry.value) ? list.entry.value.items : [];
       // The items of a DeploymentList, as the API server prints it, do not say what they are.
-      const type = kind === 'List' ? {} : { apiVersion, kind: kind.replace(/List$/, '') };
+      const type = /.List$/.test(kind) ? { apiVersion, kind: kind.replace(/List$/, '') } : {};
       for (const [index, item] of items.entries()) {
         if (item !== null) visit(item, nodes[index], [...path, 'items', String(index)], type);
       }

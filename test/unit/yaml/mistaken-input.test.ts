@@ -43,10 +43,23 @@ test("another group's kind may be spelt as it likes", () => {
   expect(read('apiVersion: example.com/v1\nkind: Configmap\n').warnings).toEqual([]);
 });
 
+test.each(['LIST', 'list', 'Lsit'])('the items of a %s are read, as kubectl applies them', (kind) => {
+  const text = `apiVersion: v1\nkind: ${kind}\nitems:\n- {apiVersion: v1, kind: Secret, metadata: {name: a}}\n`;
+  expect(read(text).manifests).toHaveLength(1);
+});
+
+const piped = (bytes) => readInput(['-'], () => Readable.from([bytes]));
+
 test.each([
-  ['with a byte-order mark', Buffer.from(`\ufeff${RELEASE}`, 'utf16le')],
-  ['without one', Buffer.from(RELEASE, 'utf16le')],
+  ['little-endian', Buffer.from(`\ufeff${RELEASE}`, 'utf16le')],
   ['big-endian', Buffer.from(`\ufeff${RELEASE}`, 'utf16le').swap16()],
+])('%s UTF-16 is read by its byte-order mark', async (_name, bytes) => {
+  expect(await piped(bytes)).toEqual([{ name: 'stdin', text: RELEASE }]);
+});
+
+test.each([
+  ['with no byte-order mark', Buffer.from(RELEASE, 'utf16le')],
+  ['that is cut short', Buffer.from(`\ufeff${RELEASE}`, 'utf16le').subarray(0, 31)],
 ])('UTF-16 %s is refused by name', async (_name, bytes) => {
-  await expect(readInput(['-'], () => Readable.from([bytes]))).rejects.toThrow(/^stdin: .*UTF-16/);
+  await expect(piped(bytes)).rejects.toThrow(/^stdin: .*UTF-16/);
 });
