@@ -28,9 +28,10 @@ import type { WorkloadKind } from '../workloads/kind.ts';
 import { templateIn } from '../workloads/normal-form.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
 import { appliedOver } from './applied-over.ts';
-import { hookRow, plainRow, rowOf, withRemark, type PlanRow } from './plan-row.ts';
-import { contentOfFiles, deployedContent, plannedRelease } from './planned-release.ts';
+import { hookRow, plainRow, rowOf, withDoubt, withRemark, type PlanRow } from './plan-row.ts';
+import { deployedSide, plannedReleases, sideInFiles } from './planned-release.ts';
 import { isUpgraded, ownedByHelm, plannedWorkloads } from './planned-workloads.ts';
+import type { ReleaseInputs } from './printed-release.ts';
 import { upgradedFacts } from './upgraded-facts.ts';
 
 const PARALLEL_REQUESTS = 8;
@@ -40,6 +41,7 @@ export async function planAgainstCluster(
   read: (kinds: WorkloadKind[]) => Stream,
   { client, namespace: home }: { client: KubeClient; namespace: string },
   options: SettingFlags,
+  inputs?: ReleaseInputs,
 ): Promise<{ rows: PlanRow[]; notes: string[] }> {
   const first = await openNamespace(client, home, options);
   const kinds = kindsOf(first.installation);
@@ -47,10 +49,10 @@ export async function planAgainstCluster(
   const files = objectsOf(stream)
     .filter(isUpgraded)
     .map((object) => inNamespace(object, home));
-  const releaseFor = ({ metadata }: KubeObject): Release => {
+  const releaseFor = ({ metadata }: KubeObject): Release[] => {
     const [storage, name = ''] = [storageNamespaceOf(metadata), helmReleaseOf(metadata)];
-    return plannedRelease(() =>
-      Promise.all([deployedContent(clusterReader(client), storage, name), contentOfFiles(stream, storage)]),
+    return plannedReleases(() =>
+      Promise.all([deployedSide(clusterReader(client), storage, name), sideInFiles(stream, storage, inputs)]),
     );
   };
   const rows: PlanRow[] = [];
@@ -70,7 +72,7 @@ async function planNamespace(
   before: LiveNamespace,
   name: string,
   files: KubeObject[],
-  releaseFor: (installed: KubeObject) => Release,
+  releaseFor: (installed: KubeObject) => Release[],
 ): Promise<PlanRow[]> {
   const { client, facts } = before;
   const limit = pLimit(PARALLEL_REQUESTS);
@@ -94,8 +96,12 @@ async function planNamespace(
     // A hook is deleted and made again.
     return live && !isHook(file.metadata) ? appliedOver(sent, live) : sent;
   });
-  const release = installed && releaseFor(installed);
-  const after = { ...before, facts: upgradedFacts(new StreamFacts(applied, { release }), facts) };
+  const [release, withOtherValues] = installed ? releaseFor(installed) : [];
+  const upgradedTo = (planned?: Release): LiveNamespace => ({
+    ...before,
+    facts: upgradedFacts(new StreamFacts(applied, { release: planned }), facts),
+  });
+  const [after, otherwise] = [upgradedTo(release), upgradedTo(withOtherValues)];
   const hasKeyOf = (live: Workload): boolean => readState(live).state.key === before.key.id;
   const baseline = async (live: Workload): Promise<Workload> =>
     hasKeyOf(live) ? withoutVersion(live) : (await visit(before, live)).object;
@@ -107,15 +113,11 @@ async function planNamespace(
     if (isHook(sent.metadata)) return hookRow({ kind, object: sent }, !live && owner === undefined);
     if (!live) return plainRow({ kind, object: sent }, 'is new');
     const next = withoutVersion(templateIn(kind, sent) ? await asAdmitted(client, sent, kind) : sent);
-    const row = await rowOf(
-      { kind, object: next },
-      live,
-      await replay(after, next, await baseline(live)),
-      after,
-    );
+    const old = await baseline(live);
+    const row = await rowOf({ kind, object: next }, live, await replay(after, next, old), after);
     const waiting =
       row.rolls || hasKeyOf(live) ? [] : ((await askWebhook(client, live, kind))?.sources ?? []);
-    if (waiting.length === 0) return row;
+    if (waiting.length === 0) return withDoubt(row, () => replay(otherwise, next, old));
     return withRemark(
       { ...row, rolls: true, reasons: [] },
       `${listed(waiting)} changed earlier, and is still to be delivered`,

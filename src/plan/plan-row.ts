@@ -6,7 +6,7 @@ import { listed } from '../model/messages.ts';
 import { PREFIX } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
 import { isStill, MANUAL_CLAUSES } from '../model/progress.ts';
-import type { StatedReason } from '../model/reasons.ts';
+import type { ReasonCode, StatedReason } from '../model/reasons.ts';
 import { sourceId } from '../model/source.ts';
 import { readState } from '../model/state.ts';
 import { describeChanges, templateChanges, withStamp, withValues } from '../model/template.ts';
@@ -21,6 +21,8 @@ export interface PlanRow {
   /** `deployment/web` */
   title: string;
   rolls: boolean;
+  /** It does not restart unless the upgrade changes a value, which the files do not show. */
+  mayRoll?: true;
   rollsWithoutEvenkeel: boolean;
   /** It is a hook, which each upgrade deletes and creates again. */
   hook?: true;
@@ -30,7 +32,7 @@ export interface PlanRow {
 }
 
 /** JSON has the whole `text`. The table shows `why`, since its other columns say the rest. */
-export type PlanReason = Pick<StatedReason, 'text' | 'why'>;
+export type PlanReason = Pick<StatedReason, 'text' | 'why'> & { code?: ReasonCode };
 
 /** A workload as it is written or stored, with its kind. */
 export interface Planned {
@@ -95,6 +97,18 @@ export async function rowOf(
   return row.rollsWithoutEvenkeel || !has('config-changed')
     ? row
     : withExclusion(row, planned, decision, after);
+}
+
+/** `ifValueChanges` is the same write, in an upgrade that changes a value which no manifest shows. */
+export async function withDoubt(row: PlanRow, ifValueChanges: () => Promise<Decision>): Promise<PlanRow> {
+  if (row.rolls || !row.reasons.some(({ code }) => code === 'noise-held') || !(await ifValueChanges()).rolls)
+    return row;
+  const reasons = row.reasons.map((reason) => {
+    if (reason.code !== 'noise-held') return reason;
+    const why = `${reason.why} in the files, but a value that they do not show could let the checksum through`;
+    return { text: `it is not known whether ${row.title} restarts: ${why}`, why };
+  });
+  return { ...row, mayRoll: true, reasons };
 }
 
 /** A list replaces the one that it would inherit, so the line repeats what is excluded already. */

@@ -12,17 +12,28 @@ import { templateIn } from '../workloads/normal-form.ts';
 import { withoutDefaults } from '../workloads/pod-defaults.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
 import { withOutsideSources } from './outside-sources.ts';
-import { hookRow, plainRow, rowOf, type PlanRow } from './plan-row.ts';
-import { contentOfFiles, plannedRelease } from './planned-release.ts';
+import { hookRow, plainRow, rowOf, withDoubt, type PlanRow } from './plan-row.ts';
+import { plannedReleases, sideInFiles } from './planned-release.ts';
 import { isUpgraded, ownedByHelm, plannedId, plannedWorkloads } from './planned-workloads.ts';
+import type { ReleaseInputs } from './printed-release.ts';
+
+interface BetweenOptions {
+  installation: Settings;
+  namespace?: string;
+  /** Of the older and the newer, where Helm printed them. */
+  inputs?: (ReleaseInputs | undefined)[];
+}
 
 export async function planBetween(
   older: Stream,
   newer: Stream,
-  { installation, namespace }: { installation: Settings; namespace?: string },
+  { installation, namespace, inputs = [] }: BetweenOptions,
 ): Promise<PlanRow[]> {
   const kinds = kindsOf(installation);
-  const home = namespace ?? homeNamespace([...objectsOf(older), ...objectsOf(newer)], kinds);
+  const home =
+    namespace ??
+    (inputs[1]?.namespace || undefined) ??
+    homeNamespace([...objectsOf(older), ...objectsOf(newer)], kinds);
   const asInstalled = (object: KubeObject): KubeObject => {
     const placed = ownedByHelm(inNamespace(object, home), 'release');
     const kind = kindOf(placed, kinds);
@@ -32,13 +43,15 @@ export async function planBetween(
   const old = objectsOf(older).map(asInstalled);
   const sent = objectsOf(newer).filter(isUpgraded).map(asInstalled);
   const completed = withOutsideSources([...old, ...sent], kinds);
-  const release = plannedRelease(() =>
-    Promise.all([contentOfFiles(older, home), contentOfFiles(newer, home)]),
+  const [release, withOtherValues] = plannedReleases(() =>
+    Promise.all([sideInFiles(older, home, inputs[0]), sideInFiles(newer, home, inputs[1])]),
   );
   const key = throwawayKey();
   const before = { facts: new StreamFacts(completed(old)), installation, key };
   const left = old.filter((object) => !isUpgraded(object));
-  const after = { facts: new StreamFacts(completed([...left, ...sent]), { release }), installation, key };
+  const upgraded = completed([...left, ...sent]);
+  const after = { facts: new StreamFacts(upgraded, { release }), installation, key };
+  const otherwise = { ...after, facts: new StreamFacts(upgraded, { release: withOtherValues }) };
 
   const installed = new Map(old.map((object) => [plannedId(object), object]));
   const rows: PlanRow[] = [];
@@ -48,7 +61,8 @@ export async function planBetween(
     else if (!previous) rows.push(plainRow(next, 'is new'));
     else {
       const { object: live } = await replay(before, previous);
-      rows.push(await rowOf(next, live, await replay(after, next.object, live), after));
+      const row = await rowOf(next, live, await replay(after, next.object, live), after);
+      rows.push(await withDoubt(row, () => replay(otherwise, next.object, live)));
     }
   }
   return rows;

@@ -12,10 +12,16 @@ const contents = new LRUCache<
   () => Promise<ReleaseContent | undefined>
 >({
   maxSize: 20_000,
-  sizeCalculation: ({ content }) => 1 + (content?.objects.length ?? 0),
+  sizeCalculation: ({ content }) => (content ? weightOf(content) : 1),
   ignoreFetchAbort: true,
   fetchMethod: async (_uid, _stale, { context: read }) => ({ content: await read() }),
 });
+
+/** In objects, each of which takes about as much memory as 400 characters do. */
+function weightOf({ objects, values }: ReleaseContent): number {
+  const characters = objects.reduce((sum, { spec = '' }) => sum + spec.length, values.tree?.length ?? 0);
+  return 1 + objects.length + Math.floor(characters / 400);
+}
 
 /** Undefined where the revision is gone, may not be read, or cannot be unpacked. */
 export async function readContent(

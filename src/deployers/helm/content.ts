@@ -2,13 +2,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { awaitedJobs } from '../../model/awaited-jobs.ts';
 import { CHART_LABELS } from '../../model/chart-labels.ts';
-import { fingerprint, throwawayKey } from '../../model/digest.ts';
-import { valueAt } from '../../model/edits.ts';
+import { valueAt, withValue } from '../../model/edits.ts';
 import type { ConfigObject, PodTemplate, Workload } from '../../model/objects.ts';
 import type { DeclaredWorkload } from '../../model/release.ts';
 import { contentStart, evidentKind, piecesOf } from '../../yaml/pieces.ts';
 import { storedForm, storedFormAround } from '../../yaml/stored-form.ts';
 import { isFields, treeOf, type Fields } from '../../yaml/tree.ts';
+import { traceChecksums, type Rendered } from './content-checksums.ts';
+import { digest, treeOfSpec, treeOfValues } from './content-values.ts';
 import { HELM_HOOK } from './marks.ts';
 import type { StoredRelease } from './stored-release.ts';
 
@@ -19,6 +20,10 @@ export interface ReleaseObject {
   /** Digests of all but its metadata, and of its labels and annotations. */
   body: string;
   metadata: string;
+  /** A digest of its annotations, where they are settings that pods may depend on, such as a service account's role. */
+  annotations?: string;
+  /** For a workload whose pods stay running: its spec, as `treeOfSpec` keeps it. */
+  spec?: string;
   /** Its own chart label. */
   chart?: string;
   hookEvents?: string;
@@ -26,9 +31,11 @@ export interface ReleaseObject {
 }
 
 export interface ReleaseContent extends Pick<StoredRelease, 'chartVersion' | 'rollbackTo'> {
-  /** A digest. */
-  values: string;
+  /** A digest of them all, and one of each as `treeOfValues` keeps them. */
+  values: { whole: string; tree?: string };
   objects: ReleaseObject[];
+  /** By the value of a pod annotation: the positions of the objects that it is the hash of. */
+  covers: Map<string, number[]>;
 }
 
 /** Parsing holds up every other request, so a larger document is compared as text. */
@@ -37,33 +44,36 @@ const MAX_PARSED_BYTES = 512 * 1024;
 /** That of a CronJob's pod template. */
 const MAX_TEMPLATE_DEPTH = 4;
 
-/** The digests stay in memory, and must not let anybody test a guess at a Secret. */
-const key = throwawayKey();
-const digest = (value: unknown): string => key.digest('release', fingerprint(value ?? null));
-
 export async function contentOf(release: StoredRelease): Promise<ReleaseContent> {
   const objects: ReleaseObject[] = [];
+  const documents: Rendered[] = [];
   for (const piece of release.manifests.flatMap((text) =>
     piecesOf({ name: 'manifest', text: `${text}\n` }),
   )) {
     if (contentStart(piece) < 0) continue;
     const { text } = piece;
-    const isBulky = text.length > MAX_PARSED_BYTES || evidentKind(piece) === 'CustomResourceDefinition';
-    objects.push(...((isBulky ? undefined : parsed(text, release.namespace)) ?? [asText(text)]));
+    const isDefinition = evidentKind(piece) === 'CustomResourceDefinition';
+    const isBulky = isDefinition || text.length > MAX_PARSED_BYTES;
+    const found = (isBulky ? undefined : parsed(text, release.namespace)) ?? [asText(text)];
+    const isHook = found.some(({ hookEvents }) => hookEvents !== undefined);
+    if (!isDefinition)
+      documents.push({ text, isHook, objects: found.map((_, index) => objects.length + index) });
+    objects.push(...found);
     await setImmediate();
   }
   const { chartVersion, rollbackTo } = release;
+  const values = { whole: digest(release.values), tree: treeOfValues(release.values) };
   // Through JSON, since a slice of a string keeps the whole of it, Secrets and all, in memory.
-  return JSON.parse(
-    JSON.stringify({ chartVersion, rollbackTo, values: digest(release.values), objects }),
-  ) as ReleaseContent;
+  const content = JSON.parse(JSON.stringify({ chartVersion, rollbackTo, values, objects })) as ReleaseContent;
+  const annotations = content.objects.flatMap(({ workload }) => Object.values(workload?.annotations ?? {}));
+  return { ...content, covers: await traceChecksums(annotations, documents) };
 }
 
 function parsed(text: string, namespace: string): ReleaseObject[] | undefined {
   try {
     const { value } = treeOf(text);
     if (!isFields(value)) return value === null ? [] : undefined;
-    const items = String(value.kind).endsWith('List') && Array.isArray(value.items) ? value.items : [value];
+    const items = Array.isArray(value.items) ? value.items : [value];
     return items.filter(isFields).map((item) => releaseObject(item, namespace));
   } catch {
     // Helm reads some YAML that the parser refuses. As text, any difference counts as a change.
@@ -87,6 +97,13 @@ export function releaseObject(written: Fields, home: string): ReleaseObject {
     title: `${object.kind?.toLowerCase()}/${metadata.name ?? metadata.generateName}`,
     body: pod ? '' : digest(withoutChartLabels(body)),
     metadata: digest([metadata.labels, metadata.annotations]),
+    annotations:
+      isCore || pod ? undefined : digest(withoutChartLabels({ labels: metadata.annotations ?? {} })),
+    // What a Job is given may reach other pods by a way that Evenkeel does not see, and then needs their checksum.
+    spec:
+      path && (pod?.spec.restartPolicy ?? 'Always') === 'Always'
+        ? treeOfSpec(withValue(body, [...path, 'metadata'], undefined))
+        : undefined,
     chart: CHART_LABELS.map((name) => metadata.labels?.[name]).find(Boolean),
     hookEvents: metadata.annotations?.[HELM_HOOK],
     workload: pod && {

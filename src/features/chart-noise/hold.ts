@@ -9,7 +9,14 @@ import type { Upgrade } from '../../model/release.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Held } from '../../model/state.ts';
 import { TEMPLATE_MAPS, valueIn, type TemplateChanges, type TemplateMap } from '../../model/template.ts';
-import { APP_VERSION, isChartChecksum, isChartLabel, looksLikeNoise, movingImage } from './noise.ts';
+import {
+  APP_VERSION,
+  isChartChecksum,
+  isChartLabel,
+  looksLikeNoise,
+  movingImage,
+  withoutShellSteps,
+} from './noise.ts';
 import { readerOfLabel, readsDownward } from './readers.ts';
 
 export interface NoiseCase {
@@ -38,7 +45,9 @@ export function judgeNoise(noise: NoiseCase): { hold: boolean; reasons: Reason[]
   if (!looksLikeNoise(changes)) return { hold: false, reasons: [] };
   const names = [...changes.labels, ...changes.annotations];
   const because = doubtAbout(noise);
-  if (because) return { hold: false, reasons: [{ code: 'noise-passed', names, because }] };
+  // Whoever upgrades expects a bump to be held, and learns here why this one was not.
+  const warn = names.some(isChartChecksum) && (names.some(isChartLabel) || showsNewVersion(noise));
+  if (because) return { hold: false, reasons: [{ code: 'noise-passed', names, because, warn }] };
   return { hold: true, reasons: [{ code: 'noise-held', names, assumed, warn: true }] };
 }
 
@@ -49,7 +58,7 @@ export function obstacleTo(
   name: string,
 ): string | undefined {
   const { spec } = next.spec.template;
-  const moving = movingImage(spec);
+  const moving = movingImage(withoutShellSteps(spec));
   if (moving) return `${moving} is pulled at every start, so a restart may be how it is deployed`;
   if (deployerOf(next.metadata)?.claimsHeldFields && valueIn(live, map, name) === null)
     return `${name} is new, and the deployer would show its absence as drift`;
@@ -61,11 +70,18 @@ export function obstacleTo(
 }
 
 function doubtAbout(noise: NoiseCase): string | undefined {
+  const obstacle = fieldsIn(noise.changes).map(({ map, name }) => obstacleTo(noise, map, name));
+  return obstacle.find(Boolean) ?? whyNotNoise(noise);
+}
+
+function fieldsIn(changes: TemplateChanges): { map: TemplateMap; name: string }[] {
+  return TEMPLATE_MAPS.flatMap((map) => changes[map].map((name) => ({ map, name })));
+}
+
+/** Why changes that look like noise may be more than that. */
+export function whyNotNoise(noise: NoiseCase): string | undefined {
   const { next, changes, held, upgrade } = noise;
-  const fields = TEMPLATE_MAPS.flatMap((map) => changes[map].map((name) => ({ map, name })));
-  const obstacle = fields.map(({ map, name }) => obstacleTo(noise, map, name)).find(Boolean);
-  if (obstacle) return obstacle;
-  const fresh = fields.filter(({ map, name }) => held?.[map][name] !== valueIn(next, map, name));
+  const fresh = fieldsIn(changes).filter(({ map, name }) => held?.[map][name] !== valueIn(next, map, name));
   if (fresh.length === 0) return undefined;
 
   if (noise.restartsBecause) return noise.restartsBecause;
@@ -73,9 +89,24 @@ function doubtAbout(noise: NoiseCase): string | undefined {
     return 'the chart version is the same';
   if (fresh.some(({ map, name }) => name === APP_VERSION && !followsChartVersion(noise, map)))
     return `${APP_VERSION} is not the chart's version`;
-  if (!fresh.some(({ name }) => isChartChecksum(name))) return undefined;
+  return (
+    fresh.map(({ name }) => isChartChecksum(name) && doubtAboutChecksum(next, name, upgrade)).find(Boolean) ||
+    undefined
+  );
+}
+
+/** A checksum is judged by the objects that it hashes where those are known, and otherwise by the whole release. */
+export function doubtAboutChecksum(
+  next: Workload,
+  name: string,
+  upgrade: Upgrade | undefined,
+): string | undefined {
   if (!upgrade) return 'it is not known what else in the release has changed';
-  if (upgrade.otherChange) return `${upgrade.otherChange} changed too`;
+  const { kind, metadata } = next;
+  const traced = upgrade.traced?.get(`${metadata.namespace}/${kind.toLowerCase()}/${metadata.name}/${name}`);
+  if (traced?.value === valueIn(next, 'annotations', name))
+    return traced.changed && `${traced.changed} changed too, and ${name} covers it`;
+  if (upgrade.otherChange) return `${upgrade.otherChange} changed too, and ${name} may cover that`;
   return upgrade.relabelled ? undefined : 'nothing in the release accounts for the new checksum';
 }
 

@@ -37,3 +37,14 @@ export function movingImage(spec: PodSpec): string | undefined {
     return policy === 'Always' && !image.includes('@') && !/\d/.test(tag);
   })?.image;
 }
+
+/** The official image, from any registry or from a mirror's `library`. */
+const SHELL_IMAGE = /^(?:[^/]*[.:][^/]*\/|(?:.*\/)?library\/)?(?:alpine|busybox)(?::[^/]*)?$/;
+
+/** An init container that only lends its shell to a script deploys nothing, whatever its tag. */
+export function withoutShellSteps(spec: PodSpec): PodSpec {
+  return {
+    ...spec,
+    initContainers: spec.initContainers?.filter(({ image = '' }) => !SHELL_IMAGE.test(image)),
+  };
+}

@@ -12,12 +12,23 @@ import { CONFIG, RELEASE, SECRET, WEB } from '../yaml/samples.ts';
 const dir = mkdtempSync(join(tmpdir(), 'evenkeel-cli-'));
 afterAll(() => rmSync(dir, { recursive: true }));
 
+const SUMMED = RELEASE.replace('web-1.0.0', 'web-1.0.1')
+  .replace('config: abc', 'config: abd')
+  .replace('  name: app\n', '  name: app\n  labels: {helm.sh/chart: web-1.0.1}\n');
+/** As `helm status -o json` prints a release. */
+const printed = (manifest, token) => JSON.stringify({ name: 'web', info: {}, config: { token }, manifest });
+
 const files = {
   'old.yaml': RELEASE,
   'bump.yaml': RELEASE.replace('web-1.0.0', 'web-1.0.1'),
   'change.yaml': RELEASE.replace('port 80', 'port 81'),
   'broken.yaml': `${RELEASE}---\nhello\n`,
-  'utf16.yaml': Buffer.from(`\ufeff${RELEASE}`, 'utf16le'),
+  'utf16.yaml': Buffer.from(RELEASE, 'utf16le'),
+  'sum.yaml': SUMMED,
+  'old.json': printed(RELEASE, 'a'),
+  'sum.json': printed(SUMMED, 'a'),
+  'value.json': printed(SUMMED, 'b'),
+  'cut.json': printed(SUMMED, 'a').slice(0, -9),
   'huge.yaml': '',
   empty: '',
   key: 'a key of more than sixteen bytes',
@@ -73,6 +84,26 @@ Restarts: 0 of 1 with Evenkeel, 1 without.
   });
 });
 
+test.each([
+  ['old.yaml sum.yaml', 0, 'not known', 'may restart'],
+  ['old.yaml sum.json', 0, 'not known', 'may restart'],
+  ['old.json sum.json', 0, '-', undefined],
+  ['old.json value.json', 1, 'restarts', undefined],
+])('plan %s shows a checksum as held only where it knows the values', (sides, status, verdict, warning) => {
+  expect(evenkeel(`plan ${sides} --exit-code`)).toMatchObject({
+    status,
+    stdout: expect.stringContaining(`deployment/web   ${verdict} `),
+    stderr: warning ? expect.stringContaining(warning) : '',
+  });
+});
+
+test('plan warns of an empty OLD', () => {
+  expect(evenkeel('plan empty old.yaml')).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('counts as new'),
+  });
+});
+
 test('plan prints JSON, and exits with 1 for a restart only under --exit-code', () => {
   const { status, stdout } = evenkeel('plan folder change.yaml -o json --exit-code');
   expect(status).toBe(1);
@@ -95,13 +126,15 @@ test('plan prints JSON, and exits with 1 for a restart only under --exit-code', 
 test.each([
   ['render old.yaml broken.yaml', 1, 'broken.yaml:43: not a Kubernetes manifest'],
   ['render missing.yaml', 1, 'missing.yaml: no such file or directory'],
-  ['render utf16.yaml', 1, 'utf16.yaml: not UTF-8 text'],
+  ['render utf16.yaml', 1, 'utf16.yaml: it is neither UTF-8 text'],
   ['render huge.yaml', 1, 'huge.yaml: the input is larger than the limit of 64 MB'],
   ['render prose', 1, 'prose: the folder holds no .yaml'],
   ['render --drop-chart-checksums old.yaml', 1, 'needs --key-file'],
   ['render --key-file empty old.yaml', 1, 'empty: the key file is empty'],
   ['render --job-ttl soon old.yaml', 1, 'cannot read --job-ttl'],
   ['plan old.yaml -', 2, 'stdin: there is no manifest in it'],
+  ['plan empty old.yaml --exit-code', 2, 'empty: there is no manifest in it'],
+  ['plan old.json cut.json', 2, 'cut.json: it starts like a Helm release'],
   ['plan old.yaml old.yaml -o xml', 2, 'text, json'],
   ['explain pod/web', 1, 'use deployment/NAME'],
   ['forget deploy/web', 1, 'a Deployment has no record'],
