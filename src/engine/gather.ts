@@ -7,6 +7,7 @@ import { gatherForJob } from './gather-job.ts';
 import { gatherForLongRunning } from './gather-long-running.ts';
 import { gatherForScheduled } from './gather-scheduled.ts';
 import { readSources } from './gather-sources.ts';
+import { factsForImmutable } from './keep-immutable.ts';
 import type { WriteContext } from './write-context.ts';
 
 export async function gather(
@@ -25,5 +26,6 @@ export async function gather(
     return { sources, neighbours, awaitedBy: awaiters && awaiterOf(context.object, awaiters) };
   }
   if (context.kind.role === 'scheduled') return gatherForScheduled(context, reader);
-  return (context.kind.role === 'job' ? gatherForJob : gatherForLongRunning)(context, namespace, reader);
+  const forRole = context.kind.role === 'job' ? gatherForJob : gatherForLongRunning;
+  return factsForImmutable(context, await forRole(context, namespace, reader), reader);
 }
