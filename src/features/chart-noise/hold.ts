@@ -96,11 +96,7 @@ export function whyNotNoise(noise: NoiseCase): string | undefined {
 }
 
 /** A checksum is judged by the objects that it hashes where those are known, and otherwise by the whole release. */
-export function doubtAboutChecksum(
-  next: Workload,
-  name: string,
-  upgrade: Upgrade | undefined,
-): string | undefined {
+function doubtAboutChecksum(next: Workload, name: string, upgrade: Upgrade | undefined): string | undefined {
   if (!upgrade) return 'it is not known what else in the release has changed';
   const { kind, metadata } = next;
   const traced = upgrade.traced?.get(`${metadata.namespace}/${kind.toLowerCase()}/${metadata.name}/${name}`);

@@ -87,13 +87,13 @@ Restarts: 0 of 1 with Evenkeel, 1 without.
 test.each([
   ['old.yaml sum.yaml', 0, 'not known', 'may restart'],
   ['old.yaml sum.json', 0, 'not known', 'may restart'],
-  ['old.json sum.json', 0, '-', undefined],
-  ['old.json value.json', 1, 'restarts', undefined],
+  ['old.json sum.json', 0, '-', '^$'],
+  ['old.json value.json', 1, 'restarts', '^$'],
 ])('plan %s shows a checksum as held only where it knows the values', (sides, status, verdict, warning) => {
   expect(evenkeel(`plan ${sides} --exit-code`)).toMatchObject({
     status,
     stdout: expect.stringContaining(`deployment/web   ${verdict} `),
-    stderr: warning ? expect.stringContaining(warning) : '',
+    stderr: expect.stringMatching(warning),
   });
 });
 
