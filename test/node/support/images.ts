@@ -48,7 +48,7 @@ export class Images {
       addProgram(root, this.#locate('kubectl')),
     );
 
-    const [, base] = /^FROM (\S+)/m.exec(projectFile('Dockerfile'))!;
+    const [, base] = /^FROM (\w\S+)/m.exec(projectFile('Dockerfile'))!;
     await this.#withBusybox(`docker.io/library/${base}`, '', (root) => {
       addProgram(root, process.execPath);
       const npm = realpathSync(this.#locate('npm'));
