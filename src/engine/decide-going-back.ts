@@ -1,22 +1,13 @@
-// Writes that find their pods already running: a rollback, a reverted change, a workload made over orphans.
-import { deployerOf } from '../deployers/index.ts';
+// Writes that find their pods already running: a rollback, or a reverted change.
 import { heldBetween } from '../features/chart-noise/held.ts';
 import { chartsOn, holdsNoise, isVersionOf, obstacleTo } from '../features/chart-noise/hold.ts';
-import { APP_VERSION, isChartLabel, mayBeNoise } from '../features/chart-noise/noise.ts';
+import { APP_VERSION, isChartLabel } from '../features/chart-noise/noise.ts';
 import { outdatedSources } from '../features/checksum/outdated.ts';
-import { revisionReturnedTo, type Return, type RunningRevision } from '../features/going-back/match.ts';
+import { revisionReturnedTo, type RunningRevision } from '../features/going-back/match.ts';
 import { withPending } from '../features/going-back/revisions.ts';
 import type { Workload } from '../model/objects.ts';
 import type { Reason } from '../model/reasons.ts';
-import { readState, type RevisionState } from '../model/state.ts';
-import {
-  stampOf,
-  TEMPLATE_MAPS,
-  valueIn,
-  withTemplate,
-  withValues,
-  type TemplateMap,
-} from '../model/template.ts';
+import { stampOf, TEMPLATE_MAPS, valueIn, withTemplate, type TemplateMap } from '../model/template.ts';
 import type { Facts } from './facts.ts';
 import { comparisonFor, type Outcome } from './outcome.ts';
 import type { Update } from './update.ts';
@@ -63,60 +54,6 @@ export function goBack(
       state: withPending(revision.state, outdated.kept.pending),
     })
   );
-}
-
-/** `kubectl delete --cascade=orphan` and a new create is the usual way to resize a StatefulSet's volumes. */
-export function adoptOrphans(context: WriteContext, facts: Facts, sent: Workload): Outcome | undefined {
-  const { deployment, deployed, upgrade, neighbours } = facts;
-  // On a second call, and in a saved copy of the workload, the template has the held values already.
-  const wanted = withValues(sent, context.incomingState.held);
-  const mayKeep: Return['mayKeep'] = ({ workload }, { map, name, wasHeld }) => {
-    const held =
-      holdsNoise(wanted, context.settings) ||
-      (!deployerOf(wanted.metadata) && holdsNoise(workload, context.settings));
-    if (
-      !held ||
-      !mayBeNoise(map, name) ||
-      obstacleTo({ live: workload, next: wanted, neighbours }, map, name)
-    )
-      return false;
-    if (wasHeld || isVersionLabel(workload, wanted, map, name)) return true;
-    // The list of held values went with the workload. A checksum was on it if the release has asked for it before.
-    if (deployed)
-      return (
-        (deployed[map][name] ?? null) === valueIn(wanted, map, name) ||
-        (upgrade?.newVersion === true && upgrade.relabelled && !upgrade.otherChange)
-      );
-    return (
-      name !== APP_VERSION &&
-      chartsOn(workload).some((chart, index) => chart !== undefined && chart !== chartsOn(wanted)[index])
-    );
-  };
-  const revision = revisionReturnedTo((facts.revisions ?? []).slice(0, 1), {
-    wanted,
-    mayKeep,
-    isCurrent: () => true,
-    forConfig: false,
-  });
-  if (!revision) return undefined;
-  // With no digest to go by, what this deployment changed is known to be newer than the pods.
-  const unseen = (deployment?.changed ?? []).filter((id) => !revision.state.sources?.[id]);
-  const outcome = returnTo(context, facts, wanted, {
-    ...revision,
-    state: { ...revision.state, pending: undefined, recheck: undefined },
-  });
-  const recheck: RevisionState['recheck'] = Object.fromEntries(
-    unseen.map((id) => [id, { from: 0, to: context.now }]),
-  );
-  return {
-    ...outcome,
-    object: context.kind.withOrphans?.(outcome.object, revision.pods) ?? outcome.object,
-    state: {
-      ...outcome.state,
-      rolled: readState(revision.workload).state.rolled,
-      recheck: unseen.length > 0 ? recheck : undefined,
-    },
-  };
 }
 
 export function isVersionLabel(earlier: Workload, wanted: Workload, map: TemplateMap, name: string): boolean {

@@ -5,7 +5,7 @@ import type { SourceComparison } from '../features/checksum/compare.ts';
 import type { Workload } from '../model/objects.ts';
 import { badSettings } from '../model/reasons.ts';
 import { templateHash, withStamp } from '../model/template.ts';
-import { adoptOrphans } from './decide-going-back.ts';
+import { adoptOrphans } from './decide-orphans.ts';
 import { placePrePuller } from './decide-pre-puller.ts';
 import { decideUpdate } from './decide-update.ts';
 import type { Facts } from './facts.ts';

@@ -115,7 +115,7 @@ function noiseIn(
   const assumed = settings.mode.value === 'audit' && storedState.key === undefined;
   const comparable =
     !facts.baseline?.missedWrite && comparison.unknown.length + comparison.unread.length === 0;
-  let restartsBecause: string | undefined;
+  let restartsBecause = facts.deployment?.holdsNothing;
   if (!comparable && !assumed) restartsBecause = 'it is not known whether its pods have the current config';
   // Nothing else would bring the new config, which this upgrade would have done without Evenkeel.
   if (outdated.changes.length > 0 && settings.onChange.value === 'notify')

@@ -20,6 +20,8 @@ export interface Facts {
     /** The ids of the sources that it has itself changed. */
     changed: string[];
     rollsBack?: boolean;
+    /** Why no value may be held for it, if so. */
+    holdsNothing?: string;
     /** Why a gate leaves the delivery to the controller, if one does. */
     waitsBecause?: string;
   };

@@ -36,7 +36,7 @@ export async function deploymentOf(
     if (metadata && (planned || (await release?.running?.changed({ ...use.ref, metadata }))))
       changed.push(use.id);
   }
-  return { changed, rollsBack: release?.running?.rollsBack };
+  return { changed, rollsBack: release?.running?.rollsBack, holdsNothing: release?.holdsNothing };
 }
 
 /** Why the deployment's write must leave these changes to the controller, if it must. */

@@ -22,7 +22,13 @@ import {
   waitOfDeployment,
 } from './gather-deployment.ts';
 import { pullFacts } from './gather-records.ts';
-import { currentPods, recoveredState, rememberedRevision, runningRevisions } from './gather-revisions.ts';
+import {
+  currentPods,
+  orphansOf,
+  recoveredState,
+  rememberedRevision,
+  runningRevisions,
+} from './gather-revisions.ts';
 import { readSources } from './gather-sources.ts';
 import { comparisonFor, outdatedCase } from './outcome.ts';
 import { withWritersStamp } from './update.ts';
@@ -42,9 +48,8 @@ export async function gatherForLongRunning(
 }
 
 async function forCreate(context: WriteContext, reader: FactReader): Promise<Facts> {
-  const { kind, namespace } = context;
-  const mayAdoptPods = kind.stateful === true || kind.onEveryNode === true;
-  const revisions = (mayAdoptPods ? await runningRevisions(context, reader, {}) : undefined) ?? [];
+  const { namespace } = context;
+  const { revisions, pods } = await orphansOf(context, reader);
   const [sources, members] = await Promise.all([
     readSources(
       context,
@@ -53,7 +58,7 @@ async function forCreate(context: WriteContext, reader: FactReader): Promise<Fac
     ),
     releaseMembers(context, reader),
   ]);
-  if (revisions.length === 0) return { sources, members };
+  if (revisions.length === 0) return { sources, members, pods };
 
   const release = await reader.release(inItsNamespace(context));
   const deploying = isDeploymentsWrite(context, release);

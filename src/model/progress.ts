@@ -33,7 +33,8 @@ export const MANUAL_CLAUSES: Record<NonNullable<Progress['manual']>, string> = {
   OnDelete: 'its strategy is OnDelete, so each pod is replaced once it is deleted',
   partition: 'it has a partition, so some of its pods are not replaced',
   'in-place': 'it updates pods in place, so a new checksum alone restarts no container',
-  'no-trigger': 'it has no ConfigChange trigger, so its pods are replaced at its next rollout',
+  'no-trigger':
+    'it has no ConfigChange trigger or its rollout was cancelled, so its pods are replaced at its next rollout',
 };
 
 /**
