@@ -1,5 +1,6 @@
 // From a stored workload to what the gates ask about it. The controller and the commands both go this way.
 import { isHook } from '../deployers/index.ts';
+import { deploymentsAhead } from '../deployers/waits.ts';
 import type { DeploymentNews, Peer } from '../gates/gate.ts';
 import type { FactReader } from '../model/facts.ts';
 import type { Workload } from '../model/objects.ts';
@@ -30,34 +31,24 @@ export function peerOf({
   };
 }
 
-/** What the workload's deployer has to say about these changed sources. */
+/** What the deployers have to say about these changed sources. */
 export async function deploymentNews(
   { object, namespace, kind, storedState: { rolled } }: WriteContext,
   changed: string[],
   reader: FactReader,
 ): Promise<DeploymentNews | undefined> {
-  const release = await reader.release(object);
-  if (!release) return undefined;
-  const { title, running, recheckMs } = release;
-  const failures: DeploymentNews['failures'] = [];
+  const news = await deploymentsAhead(object, changed, reader);
   // A deployment that waits for this workload may be waiting for the fix to a rollout that Evenkeel started.
-  let isFix =
+  const isFix =
     rolled?.stamp !== undefined &&
     !kind.progress(object).finished &&
     changed.some((id) => rolled.sources.includes(id));
-  let mayRunUntil = -Infinity;
-  for (const source of changed) {
-    const ref = parseSourceId(source);
-    const metadata = await reader.sourceMetadata(namespace, ref);
-    const because = metadata && (await release.failureBehind({ ...ref, metadata }));
-    if (because) failures.push({ source, because });
-    if (metadata)
-      mayRunUntil = Math.max(mayRunUntil, release.mayRunUntil?.({ ...ref, metadata }) ?? -Infinity);
-    // A hook's config is written before the migration.
-    if (metadata && isHook(metadata)) isFix = false;
-  }
-  if (isFix) return { title, failures: [] };
-  return { title, runningSince: running?.since, mayRunUntil, failures, recheckMs };
+  if (!news || !isFix) return news;
+  const sources = await Promise.all(changed.map((id) => reader.sourceMetadata(namespace, parseSourceId(id))));
+  // A hook's config is written before the migration.
+  return sources.some((metadata) => metadata && isHook(metadata))
+    ? news
+    : { title: news.title, failures: [] };
 }
 
 /** The titles of those of the workloads whose own deployment is under way, and began after `notBefore`. */

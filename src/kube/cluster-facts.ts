@@ -11,7 +11,7 @@ import {
 } from '../model/label-readers.ts';
 import type { ConfigObject, KubeObject, Metadata, Pod, Workload } from '../model/objects.ts';
 import type { JobOrigin, RecordKind, RecordOf, RecordReading, RecordSubject } from '../model/record.ts';
-import type { Fate, Release, ReleaseConfig } from '../model/release.ts';
+import type { Deployed, Fate, Release, ReleaseConfig } from '../model/release.ts';
 import type { ClusterReader, Resource } from '../model/resource.ts';
 import {
   releaseMember,
@@ -120,8 +120,8 @@ export class ClusterFacts implements FactReader {
     return (await Promise.all(LABEL_READER_KINDS.map(ofKind))).flat();
   }
 
-  release(workload: Workload): Promise<Release | undefined> {
-    return releaseOf(workload, this.cluster);
+  release(object: Deployed): Promise<Release | undefined> {
+    return releaseOf(object, this.cluster);
   }
 
   fate(origin: JobOrigin, namespace: string): Promise<Fate> {

@@ -3,7 +3,7 @@ import type { DigestKey } from './digest.ts';
 import type { LabelReader } from './label-readers.ts';
 import type { ConfigObject, KubeObject, Metadata, NodeSummary, Pod, Workload } from './objects.ts';
 import type { JobOrigin, RecordKind, RecordOf, RecordReading, RecordSubject } from './record.ts';
-import type { Fate, Release, ReleaseConfig } from './release.ts';
+import type { Deployed, Fate, Release, ReleaseConfig } from './release.ts';
 import type { Resource } from './resource.ts';
 import type { ReleaseMember, SourceKind, SourceRef } from './source.ts';
 
@@ -19,8 +19,8 @@ export interface FactReader {
   /** The ConfigMaps and Secrets that a release owns. */
   releaseMembers(namespace: string, config: ReleaseConfig, key: DigestKey): Promise<ReleaseMember[]>;
   labelReaders(namespace: string): Promise<LabelReader[]>;
-  /** The release that owns the workload, where its deployer can tell. */
-  release(workload: Workload): Promise<Release | undefined>;
+  /** The release that owns the workload or source, where its deployer can tell. */
+  release(object: Deployed): Promise<Release | undefined>;
   fate(origin: JobOrigin, namespace: string): Promise<Fate>;
   /** Files have none of the next five. Each of the first two is undefined where it may not be read. */
   pods?(namespace: string, labelSelector: string): Promise<Pod[] | undefined>;
