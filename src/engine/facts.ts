@@ -44,6 +44,14 @@ export interface Facts {
   prePuller?: StoredPrePuller;
   /** A workload that waits for this Job. Null where none was found, and undefined where none was looked for. */
   awaitedBy?: string | null;
+  job?: {
+    /** A workload with an init container, whose service account may read this Job. */
+    readableBy?: string;
+    /** There are workloads with an init container, whose service accounts were asked about. */
+    hasInitAccounts: boolean;
+    /** A running deployment may be waiting for this Job. */
+    waitedFor: boolean;
+  };
 }
 
 export interface StoredPrePuller {

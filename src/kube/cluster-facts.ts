@@ -23,6 +23,7 @@ import {
 import { sourceTypeNamed } from '../sources/index.ts';
 import { awaitersAmong, WORKLOAD_KINDS } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
+import { mayReadJob } from './account-access.ts';
 import { hasStatus, type KubeClient, type RequestOptions } from './client.ts';
 import { clusterReader } from './cluster-reader.ts';
 import type { RecordStore } from './records.ts';
@@ -158,6 +159,10 @@ export class ClusterFacts implements FactReader {
 
   async awaiters(namespace: string): Promise<Awaiter[]> {
     return awaitersAmong(await this.workloads(namespace), this.#kinds);
+  }
+
+  mayReadJob(namespace: string, account: string, name: string | undefined): Promise<boolean> {
+    return mayReadJob(this.#client, namespace, account, name);
   }
 
   async daemonSet(namespace: string, name: string): Promise<Workload | undefined> {

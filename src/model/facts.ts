@@ -31,6 +31,8 @@ export interface FactReader {
   workloads?(namespace: string): Promise<Workload[]>;
   /** The workloads whose pods wait for Jobs. */
   awaiters?(namespace: string): Promise<Awaiter[]>;
+  /** Whether a service account may read the Job of that name. Only a cluster can say. */
+  mayReadJob?(namespace: string, account: string, name: string | undefined): Promise<boolean>;
   /** Nor these two. The first is undefined where the resource is not there, or may not be read. */
   list?<T = KubeObject>(resource: Resource, namespace: string): Promise<T[] | undefined>;
   jobs?(namespace: string): Promise<Workload[]>;

@@ -181,7 +181,8 @@ function wordsFor(reason: Reason, workload: string): Words {
         why: `that is ${reason.from}`,
       };
     case 'ttl-not-set':
-      if ('because' in reason) return { what: `${workload} gets no TTL from Evenkeel`, why: reason.because };
+      if ('because' in reason)
+        return { what: `${workload} gets no TTL from Evenkeel`, why: reason.because, advice: reason.advice };
       return {
         what: `${workload} will run again after its TTL`,
         why: `${reason.rerunBy} would create the Job again once it is deleted`,

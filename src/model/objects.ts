@@ -65,6 +65,7 @@ export interface Workload extends KubeObject {
     suspend?: boolean;
     completions?: number;
     ttlSecondsAfterFinished?: number;
+    managedBy?: string;
     successPolicy?: unknown;
     maxFailedIndexes?: number;
   };

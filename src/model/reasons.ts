@@ -27,7 +27,7 @@ export type Reason = { warn?: boolean } & (
   | { code: 'job-runs'; because: string }
   | { code: 'job-awaited'; awaiter: string; force: string }
   | { code: 'ttl-set'; seconds: number; from: string }
-  | { code: 'ttl-not-set'; because: string }
+  | { code: 'ttl-not-set'; because: string; advice?: string }
   | { code: 'ttl-not-set'; rerunBy: string; unskippable?: boolean }
 );
 

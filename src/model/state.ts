@@ -99,8 +99,10 @@ const schema = z.extend(revision, {
   ),
   /** The ttlSecondsAfterFinished that we set. */
   ttl: z.optional(z.int()),
-  /** The Job was completed without a pod: the record that allowed it, and the `completions` it came with. */
-  skipped: z.optional(z.object({ record: z.string(), completions: z.optional(z.int()) })),
+  /** The Job was completed without a pod: the record that allowed it, and the `completions` it came with. `ttl` is its own, while we have raised that. */
+  skipped: z.optional(
+    z.object({ record: z.string(), completions: z.optional(z.int()), ttl: z.optional(z.int()) }),
+  ),
   /** A workload whose pods wait for this Job. */
   awaitedBy: z.optional(z.string()),
   /** The hash of the pod spec that a run-once Job was created with. */

@@ -42,6 +42,12 @@ const OTHER_KINDS = Object.entries({
   Secret: '',
   Namespace: '',
   Service: '',
+  ...Object.fromEntries(
+    ['Role', 'ClusterRole', 'RoleBinding', 'ClusterRoleBinding'].map((kind) => [
+      kind,
+      'rbac.authorization.k8s.io',
+    ]),
+  ),
   NetworkPolicy: 'networking.k8s.io',
   PodDisruptionBudget: 'policy',
   PodMonitor: 'monitoring.coreos.com',
