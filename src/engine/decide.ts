@@ -15,6 +15,7 @@ import { decideLongRunning } from './decide-long-running.ts';
 import { decideRendered } from './decide-rendered.ts';
 import { decideScheduled } from './decide-scheduled.ts';
 import type { Facts } from './facts.ts';
+import { keepImmutable } from './keep-immutable.ts';
 import type { Outcome } from './outcome.ts';
 import { asRestartOnly } from './restart-only.ts';
 import type { WriteContext } from './write-context.ts';
@@ -44,7 +45,11 @@ export function decide(context: WriteContext, facts: Facts): Verdict {
     const { object, reasons } = decideRendered(context, facts);
     return audit ? verdict(context.object, reasons, { withheld: object }) : verdict(object, reasons);
   }
-  const outcome = asRestartOnly(context, facts, BY_ROLE[kind.role](context, facts));
+  const outcome = keepImmutable(
+    context,
+    facts,
+    asRestartOnly(context, facts, BY_ROLE[kind.role](context, facts)),
+  );
   const { reasons, changed, recheckAt, state } = outcome;
   if (context.stateProblem) reasons.unshift({ code: 'bad-state', problem: context.stateProblem, warn: true });
   const object = withStoredState(context, outcome);

@@ -6,7 +6,7 @@ import { readContent } from './content-cache.ts';
 import type { ReleaseContent, ReleaseObject } from './content.ts';
 import { HELM_HOOK, helmReleaseOf, isHelmHook, isHelmManager } from './marks.ts';
 import { isPending, listRevisions, type Revision } from './revisions.ts';
-import { upgradeBetween } from './upgrade.ts';
+import { upgradeSince } from './upgrade.ts';
 
 export interface ReleasePlace {
   name: string;
@@ -89,15 +89,7 @@ class History implements StoredManifests {
   async upgrade(): Promise<Upgrade | undefined> {
     const contents = await this.#sinceLastDeployed();
     const [after, ...before] = contents ?? [];
-    if (!after || before.length === 0) return undefined;
-    // Any of the failed revisions may have reached the workload.
-    const upgrades = before.map((content) => upgradeBetween(content, after));
-    return {
-      versions: upgrades.at(-1)?.versions,
-      newVersion: upgrades.some(({ newVersion }) => newVersion),
-      relabelled: upgrades.some(({ relabelled }) => relabelled),
-      otherChange: upgrades.find(({ otherChange }) => otherChange)?.otherChange,
-    };
+    return after && upgradeSince(before, after);
   }
 
   async declared(): ReturnType<StoredManifests['declared']> {
