@@ -1,6 +1,9 @@
 // `render` has no cluster and no past: what it writes follows from the stream alone.
 import { isHook } from '../deployers/index.ts';
 import { removeNoise } from '../features/chart-noise/remove.ts';
+import { isEmpty } from '../features/checksum/key-sets.ts';
+import type { Observed } from '../features/checksum/observe.ts';
+import { reloadingOf } from '../features/checksum/reloading.ts';
 import { bareEntries, unreadSources } from '../features/checksum/stamp.ts';
 import { ttlFor, withTtl } from '../features/jobs/ttl.ts';
 import { POD_ANNOTATIONS, withValue } from '../model/edits.ts';
@@ -37,7 +40,7 @@ function renderTemplate(context: WriteContext, facts: Facts): Rendered {
   // Only what the stream holds. A key that it lacks cannot hold anything back here.
   const sources = facts.sources
     .filter(({ presence }) => presence !== 'missing')
-    .map((source) => ({ ...source, lacks: [] }));
+    .map((source) => ({ ...source, use: withoutRereadKeys(source), lacks: [] }));
   const comparison = comparisonFor(context, sources);
   const names = Object.keys(comparison.digestsAfterRestart);
   reasons.push(...badSettings(comparison.problems), ...unreadSources(comparison));
@@ -50,4 +53,11 @@ function renderTemplate(context: WriteContext, facts: Facts): Rendered {
     ),
     reasons: [...reasons, { code: 'stamped', sources: names }],
   };
+}
+
+/** A manifest does not say who fills a source, and one that is shipped empty never moves the checksum anyway. */
+function withoutRereadKeys({ use, immutable }: Observed): Observed['use'] {
+  const reloading = reloadingOf(use.inPlace, { immutable });
+  if (!reloading || reloading.needsCall) return use;
+  return { ...use, selection: isEmpty(reloading.rest) ? undefined : reloading.rest };
 }

@@ -87,13 +87,14 @@ async function read(
 /** All that the digests depend on, apart from the source itself. */
 function questionOf(namespace: string, use: Use, { key, states, namespace: digested }: Digesting): string {
   const own = JSON.stringify([key.id, use.selection]);
+  const rest = use.inPlace?.known?.rest;
   const others = states.flatMap((state) => {
     const entry = state.sources?.[use.id];
     if (!entry) return [];
     const selection = 'keys' in entry ? { keys: entry.keys } : { except: entry.except };
     return JSON.stringify([entry.key ?? state.key, selection]);
   });
-  return JSON.stringify([namespace, digested, use.id, use.requiredKeys, ...new Set([own, ...others])]);
+  return JSON.stringify([namespace, digested, use.id, use.requiredKeys, rest, ...new Set([own, ...others])]);
 }
 
 /** Undefined for a source from a file. */

@@ -46,8 +46,9 @@ export function contextOf(request: Request, namespace: KubeObject): WriteContext
   const subject = { ...request, kind, object, title };
   const chosen = settingsFor(subject, namespace);
   const { settings, others } = chosen;
-  const hasLastingPods = kind.role === 'long-running' && request.caller !== 'render';
-  const following = followingOf(object.spec.template.spec, settings, others, hasLastingPods);
+  const lasting = request.caller === 'render' ? 'rendered' : 'lasting';
+  const pods = kind.role === 'long-running' ? lasting : 'brief';
+  const following = followingOf(object.spec.template.spec, settings, others, pods);
 
   const { state: storedState, problem: stateProblem } = readState(oldObject);
   const incoming = readState(object).state;

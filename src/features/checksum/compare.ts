@@ -5,7 +5,9 @@ import type { Metadata } from '../../model/objects.ts';
 import { readSettings } from '../../model/settings.ts';
 import { lastDataWrite, selector, type Selection } from '../../model/source.ts';
 import type { RevisionState, SourceEntry } from '../../model/state.ts';
+import { isEmpty } from './key-sets.ts';
 import { viewId, type Observed, type View } from './observe.ts';
+import { reloadingOf } from './reloading.ts';
 
 export interface SourceChange {
   id: string;
@@ -24,6 +26,12 @@ export interface SourceComparison {
   digestsAfterRestart: Record<string, SourceEntry>;
   digestsWithoutRestart: Record<string, SourceEntry>;
   changes: SourceChange[];
+  /** Changes that the program takes up by itself, so that the pods count as having them. */
+  reread: { id: string; because: string }[];
+  /** The sources that it reads again whole, so that no pod can hold an outdated copy. */
+  alwaysCurrent: string[];
+  /** The sources that a reload would bring up to date, were the pods' copy of them outdated. */
+  reloadable: string[];
   /** By id: the sources that hold what the pods started with, and when each was last written. */
   unchanged: Map<string, number | undefined>;
   /** Required sources and keys that are not there, so that new pods could not start. */
@@ -55,6 +63,9 @@ export function compareSources(
     digestsAfterRestart: {},
     digestsWithoutRestart: {},
     changes: [],
+    reread: [],
+    alwaysCurrent: [],
+    reloadable: [],
     unchanged: new Map(),
     missing: [],
     deleted: [],
@@ -82,7 +93,10 @@ export function compareSources(
     const storedKey = stored?.key ?? state.key;
     const asStored = stored && views.get(viewId(storedKey, stored));
     const before = asStored && { ...stored, key: storedKey === keyId ? undefined : storedKey };
-    if (!before) result.unknown.push(id);
+    const reloading = stored?.immutable ? undefined : reloadingOf(use.inPlace, observed);
+    const rereading = reloading?.needsCall ? undefined : reloading;
+    if (rereading && isEmpty(rereading.rest)) result.alwaysCurrent.push(id);
+    else if (!before) result.unknown.push(id);
 
     if (lacking.length > 0 || (!metadata && use.need !== 'optional')) {
       // Running pods still hold what it had. New pods wait, and start with whatever comes.
@@ -92,10 +106,19 @@ export function compareSources(
       continue;
     }
     room -= Object.keys(today.parts ?? {}).length;
-    const now = { ...selection, digest: today.digest, parts: room >= 0 ? today.parts : undefined, expires };
-    const difference = before && differenceOf(before, asStored, selection);
+    const parts = room >= 0 ? today.parts : undefined;
+    const immutable = (use.inPlace && observed.immutable) || undefined;
+    const now = { ...selection, digest: today.digest, parts, expires, immutable };
+    const differenceIn = (keys: Selection): Difference | undefined =>
+      before && differenceOf(before, asStored, keys);
+    const anyDifference = differenceIn(selection);
+    const difference = rereading ? differenceIn(rereading.rest) : anyDifference;
+    if (rereading && anyDifference && !difference && metadata)
+      result.reread.push({ id, because: rereading.because });
+    if (reloading?.needsCall && (difference ? !differenceIn(reloading.rest) : isEmpty(reloading.rest)))
+      result.reloadable.push(id);
     result.digestsAfterRestart[id] = now;
-    result.digestsWithoutRestart[id] = difference ? before : now;
+    result.digestsWithoutRestart[id] = (difference && before) || now;
     // A CSI volume's digest never changes. Each pod's own report says whether that pod is outdated.
     if (before && observed.rotated?.length) result.changes.push({ id, keys: observed.rotated, managers: [] });
     if (observed.rotated) continue;
@@ -113,18 +136,19 @@ export function compareSources(
         immutable: observed.immutable,
         at: difference.removed ? undefined : writtenAt,
       });
-    else if (before?.digest) result.unchanged.set(id, writtenAt);
+    else if (before?.digest) result.unchanged.set(id, anyDifference ? undefined : writtenAt);
   }
   return result;
 }
 
+interface Difference {
+  keys?: string[];
+  removed: boolean;
+}
+
 /** Undefined where every key that was followed, and still is, has its old value. */
-function differenceOf(
-  before: SourceEntry,
-  now: View,
-  selection: Selection,
-): { keys?: string[]; removed: boolean } | undefined {
-  if (before.digest === null || before.digest === now.digest) return undefined;
+function differenceOf(before: SourceEntry, now: View, selection: Selection): Difference | undefined {
+  if (before.digest === null || before.digest === now.digest || isEmpty(selection)) return undefined;
   // In doubt, it was a key that is still followed, and one may have been removed.
   if (!before.parts || !now.parts) return { removed: true };
   const [old, next] = [new Map(Object.entries(before.parts)), new Map(Object.entries(now.parts))];

@@ -76,6 +76,7 @@ export function observe(
   };
   if (selection) {
     view(key, selection);
+    if (use.inPlace?.known) view(key, use.inPlace.known.rest);
     for (const state of states) {
       const entry = state.sources?.[use.id];
       if (entry) view(keyWithId(key, entry.key ?? state.key), entry);

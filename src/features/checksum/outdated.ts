@@ -109,6 +109,7 @@ function periodsToCheck({ comparison, state, survivors, now }: OutdatedCase): [s
       ? survivors.map(({ metadata }) => metadata.uid?.slice(0, UID_START) ?? '')
       : undefined;
   return [...comparison.unchanged].flatMap(([id, writtenAt = 0]): [string, Period][] => {
+    if (comparison.alwaysCurrent.includes(id)) return [];
     const known = state.recheck?.[id];
     if (known) return [[id, known.to === OPEN ? { ...known, to: writtenAt || now } : known]];
     if (!state.pending?.sources.includes(id)) return [];

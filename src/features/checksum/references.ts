@@ -6,6 +6,8 @@ import type { SourceKind, SourceRef } from '../../model/source.ts';
 import { containersOf, type Container } from '../../model/template.ts';
 import { ALL_SOURCE_TYPES, isReported, SOURCE_TYPES } from '../../sources/index.ts';
 import type { Mention } from '../../sources/source-type.ts';
+import { both, isEmpty, union } from './key-sets.ts';
+import { rereadingIn, type Reread, type Rereading } from './rereaders.ts';
 
 export interface Reference extends SourceRef {
   keys: string[] | 'all';
@@ -16,8 +18,18 @@ export interface Reference extends SourceRef {
   need: 'required' | 'optional' | 'unmounted';
   /** Keys that must exist, where the source is required. */
   requiredKeys: string[];
+  /** Set for a volume that a running container mounts whole, whose files the kubelet keeps up to date. */
+  mounted?: Mounted;
+}
+
+export interface Mounted {
+  /** The running containers that mount it, and where. */
+  places: { container: string; path: string }[];
+  items: V1KeyToPath[];
   /** A sidecar applies changes to the running pod. */
-  reloadedLive?: boolean;
+  bySidecar: boolean;
+  /** The keys that every container which mounts it reads again by itself. */
+  reread?: Reread;
 }
 
 interface Projection extends Mention {
@@ -27,7 +39,11 @@ interface Projection extends Mention {
 interface Mount {
   subPath?: string;
   subPathExpr?: string;
+  container: string;
+  path: string;
+  lasts: boolean;
   reloader: boolean;
+  rereading: Rereading[];
 }
 
 const RELOADER_IMAGE = /config-reloader|configmap-reload/;
@@ -63,11 +79,13 @@ function mountsByVolume(spec: PodSpec): Map<string, Mount[]> {
     ...(spec.initContainers ?? []).filter(({ restartPolicy }) => restartPolicy === 'Always'),
   ]);
   const mounts = new Map<string, Mount[]>();
-  for (const container of containersOf(spec)) {
-    const reloader = lasting.size > 1 && lasting.has(container) && RELOADER_IMAGE.test(container.image ?? '');
-    for (const { name, subPath, subPathExpr } of container.volumeMounts ?? []) {
+  const mounting = containersOf(spec).filter(({ volumeMounts }) => volumeMounts?.length);
+  for (const [container, rereading] of rereadingIn(mounting)) {
+    const lasts = lasting.has(container);
+    const reloader = lasting.size > 1 && lasts && RELOADER_IMAGE.test(container.image ?? '');
+    for (const { name, mountPath: path = '', subPath, subPathExpr } of container.volumeMounts ?? []) {
       const known = mounts.get(name) ?? [];
-      known.push({ subPath, subPathExpr, reloader });
+      known.push({ subPath, subPathExpr, container: container.name, path, lasts, reloader, rereading });
       mounts.set(name, known);
     }
   }
@@ -96,12 +114,26 @@ function throughVolume({ kind, name = '', items = [], optional }: Projection, mo
   // The kubelet refreshes a volume that is mounted whole, and never a subPath.
   const refreshed = mounts.filter((mount) => !mount.subPath && !mount.subPathExpr);
   if (refreshed.length > 0) {
-    references.push({ ...base, keys: whole, reloadedLive: refreshed.some((mount) => mount.reloader) });
+    references.push({ ...base, keys: whole, mounted: mountedBy(refreshed, items) });
   }
   const paths = mounts.filter((mount) => mount.subPath || mount.subPathExpr).map(pathInVolume);
   if (paths.includes('')) references.push({ ...base, keys: whole });
   else if (paths.length > 0) references.push({ ...base, keys: keysAt(paths, items) });
   return references;
+}
+
+function mountedBy(mounts: Mount[], items: V1KeyToPath[]): Mounted | undefined {
+  const places = mounts.filter(({ lasts }) => lasts).map(({ container, path }) => ({ container, path }));
+  if (places.length === 0) return undefined;
+  const rereads = mounts.map(({ rereading, path }) => rereading.flatMap((find) => find(String(path), items)));
+  const keys = rereads.map((found) => union(found.map((reread) => reread.keys))).reduce(both);
+  const program = rereads[0]?.[0]?.program;
+  return {
+    places,
+    items,
+    bySidecar: mounts.some(({ reloader }) => reloader),
+    reread: program && !isEmpty(keys) ? { program, keys } : undefined,
+  };
 }
 
 /** Empty for the whole volume, which is also all that is known of an expression. */

@@ -1,11 +1,13 @@
 // What a workload follows: its pod's references, less what is left out, plus what it watches.
 import type { PodSpec } from '../../model/objects.ts';
 import type { OtherReloaders } from '../../compat/other-reloaders.ts';
-import type { Settings } from '../../model/settings.ts';
+import { isCall, type Reload } from '../../model/reload-setting.ts';
+import { optionsOf, type Settings } from '../../model/settings.ts';
 import { sourceId, type Selection, type SourceRef } from '../../model/source.ts';
 import { isReported } from '../../sources/index.ts';
 import { nameMatcher, type NameMatcher } from './name-patterns.ts';
 import { referencesOf, type Reference } from './references.ts';
+import { inPlaceOf, type InPlace } from './reloading.ts';
 
 /** One source, over all the routes to it. */
 export interface Use {
@@ -17,6 +19,8 @@ export interface Use {
   ifMarked: boolean;
   need: Reference['need'];
   requiredKeys: string[];
+  /** Set where some of its keys may need no restart. `reloadingOf` has the answer. */
+  inPlace?: InPlace;
 }
 
 export interface Following {
@@ -28,18 +32,21 @@ export interface Following {
 /** The cluster rotates it by itself, and every pod has it. */
 const ROOT_CA = 'configmap/kube-root-ca.crt';
 
-/** `hasLastingPods` is false where no running pod could have a CSI volume rotated under it. */
+/** `rendered` pods last, but nothing watches them, so no CSI volume is seen to rotate. `brief` ones are a Job's. */
+export type PodLife = 'lasting' | 'rendered' | 'brief';
+
 export function followingOf(
   spec: PodSpec,
   settings: Settings,
   others: OtherReloaders,
-  hasLastingPods = true,
+  pods: PodLife = 'lasting',
 ): Following {
   const ownWatch = settings.watch.origin === 'object';
   // With Reloader's annotations a workload follows what they say, and nothing that it would inherit.
   const watch = others.referenced && !ownWatch ? [] : settings.watch.value;
   const patterns = nameMatcher(ownWatch ? [] : others.patterns);
   const named = [...watch, ...patterns.exact, ...(ownWatch ? [] : others.extra)];
+  const reload = reloadIn(settings);
   const allRoutes = referencesOf(spec);
   const references = Map.groupBy(allRoutes, sourceId);
   const exclusions = Map.groupBy(settings.exclude.value, sourceId);
@@ -51,17 +58,21 @@ export function followingOf(
     const matched = [...allRoutes, ...names].filter(patterns.matches);
     const watched = new Map([...named, ...matched].map((ref) => [sourceId(ref), ref]));
     return [...new Set([...references.keys(), ...watched.keys()])].sort().flatMap((id): Use[] => {
-      if (!hasLastingPods && isReported(id)) return [];
+      if (pods !== 'lasting' && isReported(id)) return [];
       const routes = references.get(id) ?? [];
       const { kind, name } = routes[0] ?? (watched.get(id) as SourceRef);
       const referenced = others.referenced?.[kind];
-      const counted = routes.filter((route) =>
-        referenced ? referenced !== 'none' : id !== ROOT_CA && !route.reloadedLive,
+      // The digests in a Job's record leave out what a sidecar reloads.
+      const counted = routes.filter(({ mounted }) =>
+        referenced ? referenced !== 'none' : id !== ROOT_CA && !(pods === 'brief' && mounted?.bySidecar),
       );
       const keys = watched.has(id) ? ['all' as const] : counted.map((route) => route.keys);
       const selection = selectionOf(keys, exclusions.get(id)?.map(({ key }) => key) ?? []);
       const required = routes.filter((route) => route.need === 'required');
       if (!selection && (required.length === 0 || id === ROOT_CA)) return [];
+      // Whoever asks for a source by name, or with another tool's annotation, wants the restart.
+      const isAskedFor = watched.has(id) || referenced !== undefined || others.askedOf !== undefined;
+      const restarts = !selection || pods === 'brief' || (reload.way === 'auto' && isAskedFor);
       return [
         {
           id,
@@ -70,11 +81,19 @@ export function followingOf(
           ifMarked: referenced === 'marked' && !watched.has(id),
           need: required.length > 0 ? 'required' : laxest(routes),
           requiredKeys: [...new Set(required.flatMap((route) => route.requiredKeys))],
+          inPlace: restarts ? undefined : inPlaceOf(routes, selection, reload),
         },
       ];
     });
   };
   return { uses, patterns };
+}
+
+/** A call that Evenkeel may not make counts as no setting. Under one that cannot be read, every change waits. */
+export function reloadIn(settings: Settings): Reload {
+  const { value, unreadable } = settings.reload;
+  if (unreadable) return { way: 'none' };
+  return isCall(value) && !optionsOf(settings).reloadPods ? { way: 'auto' } : value;
 }
 
 function laxest(routes: Reference[]): Reference['need'] {

@@ -18,7 +18,15 @@ function found(comparison, more = {}) {
     digestsWithoutRestart: { [ID]: { digest: 'old' } },
     digestsAfterRestart: { [ID]: { digest: 'new' } },
   };
-  const all = { changes: [], unchanged: new Map(), unknown: [], deleted: [], ...digests, ...comparison };
+  const all = {
+    changes: [],
+    unchanged: new Map(),
+    unknown: [],
+    deleted: [],
+    alwaysCurrent: [],
+    ...digests,
+    ...comparison,
+  };
   return { comparison: all, state: {}, now: s(200), ...more };
 }
 

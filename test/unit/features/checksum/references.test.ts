@@ -44,10 +44,6 @@ test.for([
   ],
   ['a key beside the whole', { configMaps: ['app'], container: { env: env('a') } }, ALL],
   ['a volume that nothing mounts', { pod: volume() }, ALL],
-  ['a volume that a sidecar reloads', { pod: beside(mount()) }, undefined],
-  ['env beside that sidecar', { pod: beside({ ...mount(), env: env('a') }) }, { keys: ['a'] }],
-  ['a subPath beside that sidecar', { pod: beside(mount({ subPath: 'b' })) }, { keys: ['b'] }],
-  ['that image as an init container', { pod: { ...volume(), initContainers: [reloader] } }, ALL],
   [
     'an excluded key',
     { configMaps: ['app'], annotations: settings({ exclude: 'configmap/app/a' }) },
@@ -72,4 +68,13 @@ test('kube-root-ca.crt and image pull secrets are left out until watch names the
   expect(usesOf(options)).toEqual([]);
   const annotations = settings({ watch: 'configmap/kube-root-ca.crt, secret/registry' });
   expect(usesOf({ ...options, annotations }).map((use) => use.selection)).toEqual([ALL, ALL]);
+});
+
+test.for([
+  ['a volume that a sidecar reloads', beside(mount()), { keys: [] }],
+  ['env beside that sidecar', beside({ ...mount(), env: env('a') }), { keys: ['a'] }],
+  ['a subPath beside that sidecar', beside(mount({ subPath: 'b' })), { keys: ['b'] }],
+  ['that image as an init container', { ...volume(), initContainers: [reloader] }, ALL],
+])('what needs a restart through %s', ([, pod, keys]) => {
+  expect(usesOf({ pod }).map((use) => use.inPlace?.known?.rest ?? use.selection)).toEqual([keys]);
 });

@@ -34,8 +34,9 @@ describe('a reference', () => {
       { containers: [container('a'), container('b')], initContainers: [reloader] },
       false,
     ],
-  ])('that is mounted by %s', ([, spec, reloadedLive]) => {
-    expect(referencesOf({ ...spec, ...volume() })).toMatchObject([{ reloadedLive }]);
+  ])('that is mounted by %s', ([, spec, bySidecar]) => {
+    const [{ mounted }] = referencesOf({ ...spec, ...volume() });
+    expect(mounted?.bySidecar ?? false).toBe(bySidecar);
   });
 });
 
@@ -99,7 +100,7 @@ test('a CSI volume is read whole, and is followed only for pods that last', () =
   expect(referencesOf(spec)).toMatchObject([{ keys: 'all', need: 'optional' }]);
   const uses = (lasting) =>
     followingOf(spec, installationSettings(), { patterns: [], extra: [] }, lasting).uses();
-  expect([uses(true).length, uses(false).length]).toEqual([1, 0]);
+  expect(['lasting', 'rendered', 'brief'].map((pods) => uses(pods).length)).toEqual([1, 0, 0]);
 });
 
 test('a pattern matches whole names of its own kind, and a plain name needs no pattern', () => {
