@@ -7,5 +7,7 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 300_000,
     maxConcurrency: 8,
+    // The files share one node, and each installs the chart with values of its own.
+    fileParallelism: false,
   },
 });

@@ -1,12 +1,13 @@
 // Builds every image with buildah, and pulls none. Evenkeel's comes from the real Dockerfile, but on a stand-in
 // for its base image: the same version of Node, the libraries that it loads, npm and busybox.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, normalize } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, cpSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { getCACertificates } from 'node:tls';
 import type { Sandbox } from '../../support/sandbox.ts';
 import { projectFile, projectRoot } from '../../support/tools.ts';
 import type { Locate } from './machine.ts';
+import { addProgram, SERVER_IMAGES } from './programs.ts';
 
 export const REGISTRY = '127.0.0.1:5000';
 
@@ -47,6 +48,10 @@ export class Images {
     await this.#withBusybox(this.#pushed('kubectl:1'), '', (root) =>
       addProgram(root, this.#locate('kubectl')),
     );
+    for (const [name, server] of Object.entries(SERVER_IMAGES))
+      await this.#withBusybox(this.#pushed(name), server.instructions, (root) =>
+        server.fill(root, this.#locate),
+      );
 
     const [, base] = /^FROM (\w\S+)/m.exec(projectFile('Dockerfile'))!;
     await this.#withBusybox(`docker.io/library/${base}`, '', (root) => {
@@ -83,6 +88,7 @@ export class Images {
     const root = join(context, 'root');
     for (const folder of ['bin', 'usr', 'tmp', 'etc', 'root'])
       mkdirSync(join(root, folder), { recursive: true });
+    chmodSync(join(root, 'tmp'), 0o1777);
     const busybox = this.#locate('busybox');
     cpSync(busybox, join(root, 'bin/busybox'));
     for (const applet of outputOf(busybox, '--list').split('\n')) {
@@ -130,19 +136,4 @@ export class Images {
     };
     await this.#sandbox.run(file!, args, { env });
   }
-}
-
-/** Puts a program in /bin. conda's libraries go to /lib, where it looks for them, and the machine's keep their paths. */
-function addProgram(root: string, program: string): void {
-  const prefix = join(program, '../..');
-  // ldd calls kubectl static, though it needs the loader, which it does list for the shell.
-  for (const file of [program, ...librariesOf(program), ...librariesOf('/bin/sh')]) {
-    const path = normalize(file);
-    cpSync(realpathSync(path), join(root, path.startsWith(prefix) ? path.slice(prefix.length) : path));
-  }
-}
-
-function librariesOf(program: string): string[] {
-  // ldd fails on a static program.
-  return spawnSync('ldd', [program], { encoding: 'utf8' }).stdout.match(/\/\S+(?= \(0x)/g) ?? [];
 }
