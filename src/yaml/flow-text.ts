@@ -1,7 +1,7 @@
 // Where kubectl is laxer than the yaml package: around quoted text and brackets.
 import { isCollection, isScalar, visit } from 'yaml';
 import type { Document } from 'yaml';
-import { parseYaml } from './tree.ts';
+import { parseYaml, treeOf, type Tree } from './tree.ts';
 
 /** Each repair parses the document again. */
 const MAX_REPAIRED_BYTES = 16 * 1024 * 1024;
@@ -34,14 +34,21 @@ function closingQuote(text: string, start: number): number | undefined {
   return undefined;
 }
 
+/** Reads a document as kubectl and Helm do. Where it needed repair, the tree's text is not this one. */
+export function lenientTree(text: string, maxRepairedBytes = MAX_REPAIRED_BYTES): Tree {
+  const document = parseYaml(text);
+  const repaired = document.errors.length > 0 ? reindented(text, document, maxRepairedBytes) : undefined;
+  return repaired === undefined ? treeOf(text, document) : treeOf(repaired);
+}
+
 /**
  * kubectl lets quoted text and brackets run on at any indentation, and the YAML specification does not.
  * This gives the document with those lines indented, which means the same; or nothing, if it has another fault.
  */
-export function reindented(original: string, failed: Document.Parsed): string | undefined {
+function reindented(original: string, failed: Document.Parsed, maxBytes: number): string | undefined {
   let text = original;
   let document = failed;
-  for (let spent = 0; spent < MAX_REPAIRED_BYTES; spent += text.length) {
+  for (let spent = 0; spent < maxBytes; spent += text.length) {
     const open = firstCutShort(text, document);
     if (!open) return undefined;
     const line = text.slice(text.lastIndexOf('\n', open.start) + 1, open.start);

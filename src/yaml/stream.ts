@@ -7,14 +7,14 @@ import { groupOf } from '../model/resource.ts';
 import { kindOf, WORKLOAD_KINDS } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { templateIn } from '../workloads/normal-form.ts';
-import { reindented } from './flow-text.ts';
+import { lenientTree } from './flow-text.ts';
 import type { InputFile } from './input.ts';
 import { MAX_ALIAS_BYTES, TOO_MANY_ALIASES } from './limits.ts';
 import { whatHelmPrinted } from './not-manifests.ts';
 import { definitionsIn, nameOf } from './paths.ts';
 import { contentStart, evidentKind, piecesOf, placesIn, type Piece } from './pieces.ts';
 import { storedForm, storedFormAround } from './stored-form.ts';
-import { isFields, parseYaml, treeOf, YamlError, type Tree } from './tree.ts';
+import { isFields, YamlError, type Tree } from './tree.ts';
 
 export interface Manifest {
   object: KubeObject;
@@ -112,9 +112,7 @@ export function isWorkload(object: KubeObject, kinds = WORKLOAD_KINDS): object i
 
 function parse(piece: Piece): Tree {
   try {
-    const document = parseYaml(piece.text);
-    const repaired = document.errors.length > 0 ? reindented(piece.text, document) : undefined;
-    return repaired === undefined ? treeOf(piece.text, document) : treeOf(repaired);
+    return lenientTree(piece.text);
   } catch (error) {
     throw new Error(
       `${placesIn(piece)(error instanceof YamlError ? error.offset : undefined)}: ${messageOf(error)}`,

@@ -5,9 +5,10 @@ import { CHART_LABELS } from '../../model/chart-labels.ts';
 import { valueAt, withValue } from '../../model/edits.ts';
 import type { ConfigObject, PodTemplate, Workload } from '../../model/objects.ts';
 import type { DeclaredWorkload } from '../../model/release.ts';
+import { lenientTree } from '../../yaml/flow-text.ts';
 import { contentStart, evidentKind, piecesOf } from '../../yaml/pieces.ts';
 import { storedForm, storedFormAround } from '../../yaml/stored-form.ts';
-import { isFields, treeOf, type Fields } from '../../yaml/tree.ts';
+import { isFields, type Fields } from '../../yaml/tree.ts';
 import { traceChecksums, type Rendered } from './content-checksums.ts';
 import { digest, treeOfSpec, treeOfValues } from './content-values.ts';
 import { HELM_HOOK } from './marks.ts';
@@ -40,6 +41,8 @@ export interface ReleaseContent extends Pick<StoredRelease, 'chartVersion' | 'ro
 
 /** Parsing holds up every other request, so a larger document is compared as text. */
 const MAX_PARSED_BYTES = 512 * 1024;
+/** Each repair of under-indented text parses its document again. */
+const MAX_REPAIRS = 8;
 
 /** That of a CronJob's pod template. */
 const MAX_TEMPLATE_DEPTH = 4;
@@ -71,7 +74,7 @@ export async function contentOf(release: StoredRelease): Promise<ReleaseContent>
 
 function parsed(text: string, namespace: string): ReleaseObject[] | undefined {
   try {
-    const { value } = treeOf(text);
+    const { value } = lenientTree(text, Math.min(text.length * MAX_REPAIRS, MAX_PARSED_BYTES));
     if (!isFields(value)) return value === null ? [] : undefined;
     const items = Array.isArray(value.items) ? value.items : [value];
     return items.filter(isFields).map((item) => releaseObject(item, namespace));
