@@ -1,8 +1,8 @@
 // What a workload follows: its pod's references, less what is left out, plus what it watches.
 import type { PodSpec } from '../../model/objects.ts';
 import type { OtherReloaders } from '../../compat/other-reloaders.ts';
-import { isCall, type Reload } from '../../model/reload-setting.ts';
-import { optionsOf, type Settings } from '../../model/settings.ts';
+import { reloadIn } from '../../model/pod-reload.ts';
+import type { Settings } from '../../model/settings.ts';
 import { sourceId, type Selection, type SourceRef } from '../../model/source.ts';
 import { isReported } from '../../sources/index.ts';
 import { nameMatcher, type NameMatcher } from './name-patterns.ts';
@@ -87,13 +87,6 @@ export function followingOf(
     });
   };
   return { uses, patterns };
-}
-
-/** A call that Evenkeel may not make counts as no setting. Under one that cannot be read, every change waits. */
-export function reloadIn(settings: Settings): Reload {
-  const { value, unreadable } = settings.reload;
-  if (unreadable) return { way: 'none' };
-  return isCall(value) && !optionsOf(settings).reloadPods ? { way: 'auto' } : value;
 }
 
 function laxest(routes: Reference[]): Reference['need'] {
