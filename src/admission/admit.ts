@@ -1,8 +1,9 @@
-// One review in, one response out. Whatever goes wrong, the object is admitted as it came.
+// One review in, one response out. Whatever goes wrong, the object is admitted.
 import { evaluate, evaluatePod } from '../engine/evaluate.ts';
 import type { Request } from '../engine/request.ts';
 import type { Decision } from '../model/decision.ts';
 import { keyWithId, type DigestKey } from '../model/digest.ts';
+import type { Edit } from '../model/edits.ts';
 import type { FactReader } from '../model/facts.ts';
 import { ACKNOWLEDGED, ADOPTING_MANAGER, FIELD_MANAGER, STATE } from '../model/names.ts';
 import type { KubeObject, Pod, Strings, Workload } from '../model/objects.ts';
@@ -16,6 +17,7 @@ import type { WorkloadKind } from '../workloads/kind.ts';
 import { MAX_WAITING } from './limits.ts';
 import { answerNamespace, isNamespaceWrite } from './namespace-warnings.ts';
 import { patchOf, type ReviewRequest, type ReviewResponse } from './review.ts';
+import { editsWithoutDecision } from './undecided.ts';
 import { warningsOf } from './warnings.ts';
 
 export interface AdmitterOptions {
@@ -69,11 +71,10 @@ export function admitter(options: AdmitterOptions): Admit {
     return options.key();
   }
 
-  async function decideOn(review: ReviewRequest): Promise<Decision<Workload | Pod>> {
-    const key = await keyFor(review);
+  function requestOf(review: ReviewRequest, key: DigestKey | undefined): Request<Workload | Pod> {
     if (!key) throw new Error('the digest key is not loaded yet');
     const { group = '', kind } = review.kind;
-    const request = {
+    return {
       kind: kindIn(group, kind, kinds),
       fieldManager: review.options?.fieldManager,
       caller: callerOf(review),
@@ -85,10 +86,23 @@ export function admitter(options: AdmitterOptions): Admit {
       installation,
       key,
       now: Date.now(),
-    };
-    return kind === 'Pod'
+    } as Request<Workload | Pod>;
+  }
+
+  async function decideOn(review: ReviewRequest): Promise<Decision<Workload | Pod>> {
+    const request = requestOf(review, await keyFor(review));
+    return review.kind.kind === 'Pod'
       ? evaluatePod(request as Request<Pod>, reader)
       : evaluate(request as Request, reader);
+  }
+
+  function keptWithoutDecision(review: ReviewRequest): Edit[] {
+    try {
+      return review.oldObject ? editsWithoutDecision(requestOf(review, options.key()) as Request) : [];
+    } catch {
+      // What kept it from being decided may be the object's own shape, and that has been logged.
+      return [];
+    }
   }
 
   function resultOf(review: ReviewRequest, bytes: number): Promise<Result> | Result {
@@ -130,13 +144,13 @@ export function admitter(options: AdmitterOptions): Admit {
     if ('error' in result) {
       metrics.admitted(kind, result.outcome, ms);
       log.warn({ ...line, ...result, ms }, 'admitted unchanged');
-      return {
-        uid,
-        allowed: true,
-        warnings: warningsOf([
-          `${kind.toLowerCase()}/${name} is admitted unchanged, as it would be without Evenkeel: ${result.error}`,
-        ]),
-      };
+      const kept = keptWithoutDecision(review);
+      const fate =
+        kept.length > 0
+          ? 'is admitted with the stamp and the held values that it had, but was not checked for changed config'
+          : 'is admitted unchanged, as it would be without Evenkeel';
+      const warnings = warningsOf([`${kind.toLowerCase()}/${name} ${fate}: ${result.error}`]);
+      return { uid, allowed: true, ...patchOf(kept), warnings };
     }
     const { edits, rejection, reasons, rolls } = result.decision;
     const outcome = rejection ? 'rejected' : edits.length > 0 ? 'patched' : 'unchanged';

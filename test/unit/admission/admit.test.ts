@@ -44,9 +44,9 @@ test('a setting that cannot be read gets a warning that names it, and the rest g
   const { target } = await localWebhook();
   const { response } = await post(
     target,
-    review(job('work', { annotations: settings({ 'job-ttl': 'soon' }) })),
+    review(job('work', { annotations: settings({ 'min-interval': 'soon' }) })),
   );
-  expect(response?.warnings).toEqual([expect.stringContaining('evenkeel.dev/job-ttl')]);
+  expect(response?.warnings).toEqual([expect.stringContaining('evenkeel.dev/min-interval')]);
   expect(patchIn(response)).toContainEqual({
     op: 'add',
     path: '/spec/ttlSecondsAfterFinished',
