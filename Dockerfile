@@ -1,6 +1,7 @@
 # An exact version: 24.17.0 and 24.18.0 reject a certificate for an IPv6 address, such as an API server's
 # (https://github.com/nodejs/node/issues/64144). scripts/tools.txt pins the same one for the tests.
-FROM node:24.16.0-alpine AS build
+# The bundle is the same for every platform, so this stage runs on the builder's own and never under emulation.
+FROM --platform=$BUILDPLATFORM node:24.16.0-alpine AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit --no-fund

@@ -54,7 +54,7 @@ async function build() {
   let stage;
   for (const [instruction, ...words] of linesOf('Dockerfile').map((line) => line.split(' '))) {
     if (instruction === 'FROM') {
-      const name = words[2] ?? 'image';
+      const name = words.at(-2) === 'AS' ? words.at(-1) : 'image';
       stage = { root: (roots[name] = join(folder, name)) };
     } else if (instruction === 'WORKDIR') {
       stage.cwd = join(stage.root, words[0]);
