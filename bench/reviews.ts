@@ -3,7 +3,7 @@ import { job, type Cluster, type Installation } from '../test/support/index.ts';
 import type { Target } from './load.ts';
 
 export async function webhookOf(evenkeel: Installation): Promise<Target> {
-  return { ...evenkeel.service, ...(await evenkeel.tls()), path: '/mutate' };
+  return { ...evenkeel.service, ...(await evenkeel.tls()) };
 }
 
 /** A Job as the API server fills it in, with as many variables as bring the review to that size. */

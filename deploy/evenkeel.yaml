@@ -73,11 +73,16 @@ rules:
   - apiGroups: [""]
     resources: ["nodes"]
     verbs: ["list","watch"]
-  # The caBundle.
+  # The path that the API server calls.
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: ["mutatingwebhookconfigurations"]
     resourceNames: ["evenkeel"]
-    verbs: ["get","list","watch","patch"]
+    verbs: ["list","watch"]
+  # The caBundle, and the secret path.
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["mutatingwebhookconfigurations"]
+    resourceNames: ["evenkeel"]
+    verbs: ["get","patch"]
   # The config that pods consume.
   - apiGroups: [""]
     resources: ["configmaps"]
@@ -94,7 +99,11 @@ rules:
   - apiGroups: ["batch"]
     resources: ["jobs"]
     verbs: ["get","list","watch","patch"]
-  # The same for Argo Rollouts, where they are installed.
+  # Whether a pod with an init container may read a Job, and so may be waiting for it.
+  - apiGroups: ["authorization.k8s.io"]
+    resources: ["localsubjectaccessreviews"]
+    verbs: ["create"]
+  # An empty patch for Argo Rollouts, where they are installed.
   - apiGroups: ["argoproj.io"]
     resources: ["rollouts"]
     verbs: ["get","list","watch","patch"]
@@ -185,6 +194,15 @@ rules:
     resources: ["secrets"]
     resourceNames: ["evenkeel-tls"]
     verbs: ["get","list","watch","update"]
+  # The secret path waits until the Service has no pod of an earlier release.
+  - apiGroups: [""]
+    resources: ["services"]
+    resourceNames: ["evenkeel"]
+    verbs: ["get"]
+  # Those pods.
+  - apiGroups: [""]
+    resources: ["pods"]
+    verbs: ["list"]
   # Leader election.
   - apiGroups: ["coordination.k8s.io"]
     resources: ["leases"]
@@ -253,6 +271,7 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
+  revisionHistoryLimit: 10
   selector:
     matchLabels:
       app.kubernetes.io/instance: evenkeel
@@ -302,6 +321,7 @@ spec:
             - "--cert-lifetime=2160h"
             - "--deadline=3s"
             - "--exclude-namespaces=kube-system,evenkeel-system"
+            - "--helm-wait=10m"
             - "--helm3-defaults=false"
             - "--log-level=info"
             - "--metrics-port=8080"
@@ -359,11 +379,14 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: "evenkeel"
   labels:
+    app.kubernetes.io/component: webhook-configuration
     app.kubernetes.io/instance: evenkeel
     app.kubernetes.io/name: evenkeel
     app.kubernetes.io/version: 0.2.0
   annotations:
     admissions.enforcer/disabled: "true"
+    argocd.argoproj.io/sync-wave: "1"
+    evenkeel.dev/path: generated
 webhooks:
   - name: workloads.evenkeel.dev
     admissionReviewVersions: [v1]
@@ -376,7 +399,6 @@ webhooks:
       service:
         name: "evenkeel"
         namespace: "evenkeel-system"
-        path: /mutate
         port: 10250
     namespaceSelector:
       matchLabels:
@@ -386,19 +408,24 @@ webhooks:
           operator: NotIn
           values: ["kube-system","evenkeel-system"]
     rules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        resources: [deployments, statefulsets, daemonsets]
+      - apiGroups: ["apps"]
+        apiVersions: ["v1"]
+        resources: ["deployments","statefulsets","daemonsets"]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-      - apiGroups: [batch]
-        apiVersions: [v1]
-        resources: [jobs, cronjobs]
+      - apiGroups: ["batch"]
+        apiVersions: ["v1"]
+        resources: ["jobs"]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-      - apiGroups: [argoproj.io]
-        apiVersions: [v1alpha1]
-        resources: [rollouts]
+      - apiGroups: ["batch"]
+        apiVersions: ["v1"]
+        resources: ["cronjobs"]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: ["argoproj.io"]
+        apiVersions: ["v1alpha1"]
+        resources: ["rollouts"]
         operations: [CREATE, UPDATE]
         scope: Namespaced
   - name: pods.evenkeel.dev
@@ -412,7 +439,6 @@ webhooks:
       service:
         name: "evenkeel"
         namespace: "evenkeel-system"
-        path: /mutate
         port: 10250
     namespaceSelector:
       matchLabels:
@@ -442,7 +468,6 @@ webhooks:
       service:
         name: "evenkeel"
         namespace: "evenkeel-system"
-        path: /mutate
         port: 10250
     namespaceSelector:
       matchLabels:
@@ -507,3 +532,163 @@ spec:
         queues: 64
         handSize: 6
         queueLengthLimit: 50
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "evenkeel"
+  labels:
+    app.kubernetes.io/instance: evenkeel
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {"apiGroups":["admissionregistration.k8s.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["mutatingwebhookconfigurations"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["deployments"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["statefulsets"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["daemonsets"]}
+      - {"apiGroups":["batch"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["jobs"]}
+      - {"apiGroups":["argoproj.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["rollouts"]}
+      - {"apiGroups":["secrets-store.csi.x-k8s.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["secretproviderclasspodstatuses"]}
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["DELETE"],"resources":["pods"]}
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["events"]}
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["secrets"]}
+  matchConditions:
+    - name: evenkeel
+      expression: request.userInfo.username == 'system:serviceaccount:evenkeel-system:evenkeel'
+  variables:
+    - name: resource
+      expression: request.resource.resource
+    - name: isCore
+      expression: request.resource.group == ''
+    - name: isConfiguration
+      expression: request.resource.group == 'admissionregistration.k8s.io'
+    - name: isConfig
+      expression: variables.isCore && variables.resource in ['configmaps', 'secrets']
+    - name: isUpdate
+      expression: request.operation == 'UPDATE'
+    - name: atHome
+      expression: has(request.namespace) && request.namespace == 'evenkeel-system'
+    - name: versions
+      expression: '[object, oldObject].filter(o, o != null)'
+    - name: podSpecs
+      expression: >-
+        variables.versions.map(o, (
+        request.resource.group == 'batch' && request.resource.resource in ['cronjobs'] ? o[?'spec'][?'jobTemplate'][?'spec'][?'template'] :
+        o[?'spec'][?'template']
+        )[?'spec'].orValue({}))
+    - name: otherManagers
+      expression: >-
+        variables.versions.map(o, o.metadata.?managedFields.orValue([]).filter(m, !m.?manager.orValue('').startsWith('evenkeel')))
+    # A field that a request sets is listed under its manager, and one that a webhook sets is not. The API
+    # server merges managers once there are ten, and then this cannot be told.
+    - name: onlyWebhooksSetPodSpec
+      expression: >-
+        request.options.?fieldManager.orValue('').startsWith('evenkeel') &&
+        size(variables.otherManagers[0]) > 0 && variables.otherManagers[0] == variables.otherManagers[1] &&
+        size(object.metadata.managedFields.filter(m, m.operation == 'Update')) < 10 &&
+        !object.metadata.managedFields.exists(m, m.?manager.orValue('').startsWith('evenkeel') && (
+        request.resource.group == 'batch' && request.resource.resource in ['cronjobs'] ? m.?fieldsV1[?'f:spec'][?'f:jobTemplate'][?'f:spec'][?'f:template'] :
+        m.?fieldsV1[?'f:spec'][?'f:template']
+        )[?'f:spec'].hasValue())
+  validations:
+    - message: Evenkeel may write only in namespaces that have opted in
+      reason: Forbidden
+      expression: >-
+        variables.isConfiguration || (variables.atHome ? variables.isConfig || variables.resource == 'events' :
+        !(request.namespace in ["kube-system","evenkeel-system"]) &&
+        has(namespaceObject.metadata.labels) && 'evenkeel.dev/enabled' in namespaceObject.metadata.labels &&
+        namespaceObject.metadata.labels['evenkeel.dev/enabled'] == 'true')
+    - message: Evenkeel may change only the caBundle and the path of its webhook configuration
+      reason: Forbidden
+      expression: >-
+        !variables.isConfiguration ||
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?annotations == oldObject.metadata.?annotations &&
+        object.?webhooks.orValue([]).map(w, w.name) == oldObject.webhooks.map(w, w.name) &&
+        object.webhooks.all(w, oldObject.webhooks.exists(o, size(w) == size(o) &&
+        w.all(field, field == 'clientConfig' || w[?field] == o[?field]) && w.clientConfig.?url == o.clientConfig.?url &&
+        ['namespace', 'name', 'port'].all(field, w.clientConfig.?service[?field] == o.clientConfig.?service[?field])))
+    - message: Evenkeel may not change the owners or the finalizers of an object
+      reason: Forbidden
+      expression: >-
+        !variables.isUpdate || variables.isConfig ||
+        ['ownerReferences', 'finalizers'].all(field, object.metadata[?field] == oldObject.metadata[?field])
+    - message: >-
+        Evenkeel may not change a pod template's spec. If another webhook made this change, apply the workload
+        again yourself, so that the change is stored
+      reason: Forbidden
+      # The two exceptions are how a pre-puller is kept off the nodes that have its images.
+      expression: >-
+        !variables.isUpdate ||
+        variables.podSpecs.all(spec, spec.all(field, field in ['nodeSelector', 'affinity'] ||
+        variables.podSpecs[0][?field] == variables.podSpecs[1][?field])) ||
+        variables.onlyWebhooksSetPodSpec
+    - message: Evenkeel may change only the annotations of a pod or a SecretProviderClassPodStatus
+      reason: Forbidden
+      expression: >-
+        !variables.isUpdate || !(variables.resource in ['pods', 'secretproviderclasspodstatuses']) ||
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        ['spec', 'status'].all(field, object[?field] == oldObject[?field])
+    - message: Evenkeel may delete only the pods of a StatefulSet
+      reason: Forbidden
+      expression: >-
+        request.operation != 'DELETE' || variables.resource != 'pods' ||
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'StatefulSet')
+    - message: Evenkeel may create only the Jobs of a CronJob
+      reason: Forbidden
+      expression: >-
+        request.operation != 'CREATE' || variables.resource != 'jobs' ||
+        object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'CronJob')
+    - message: Evenkeel may write only Opaque Secrets
+      reason: Forbidden
+      expression: "!variables.isConfig || variables.versions.all(o, o.?type.orValue('Opaque') == 'Opaque')"
+    - message: Evenkeel may write only its key, its certificate, its records, and config with the label evenkeel.dev/copy
+      reason: Forbidden
+      expression: >-
+        !variables.isConfig || (variables.atHome ?
+        variables.resource == 'configmaps' || request.?name.orValue('') in ['evenkeel-key', 'evenkeel-tls'] :
+        variables.versions.all(o, o.metadata.?labels[?'evenkeel.dev/copy'].hasValue()))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "evenkeel"
+  labels:
+    app.kubernetes.io/instance: evenkeel
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: "evenkeel"
+  validationActions: [Deny]
+  matchResources:
+    resourceRules:
+      - {"apiGroups":["admissionregistration.k8s.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["mutatingwebhookconfigurations"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["deployments"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["statefulsets"]}
+      - {"apiGroups":["apps"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["daemonsets"]}
+      - {"apiGroups":["batch"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["jobs"]}
+      - {"apiGroups":["argoproj.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["rollouts"]}
+      - {"apiGroups":["secrets-store.csi.x-k8s.io"],"apiVersions":["*"],"operations":["UPDATE"],"resources":["secretproviderclasspodstatuses"]}
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["DELETE"],"resources":["pods"]}
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["events"]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: evenkeel-own-secrets
+  labels:
+    app.kubernetes.io/instance: evenkeel
+    app.kubernetes.io/name: evenkeel
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: "evenkeel"
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: "evenkeel-system"
+    resourceRules:
+      - {"apiGroups":[""],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["secrets"]}

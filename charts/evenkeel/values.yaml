@@ -10,7 +10,11 @@ helm3Defaults: false
 # @section -- Behaviour
 rolloutsPerMinute: 120
 
-# -- More kinds of workload to follow, each as `{group, version, kind, resource, templatePath}`. See [more kinds](kinds.md#other-kinds).
+# -- How long a restart waits for a deployment that is still running, under any deploy tool.
+# @section -- Behaviour
+helmWait: 10m
+
+# -- More kinds of workload to follow, each as `{group, version, kind, resource, templatePath}`. See [more kinds](../../docs/kinds.md#other-kinds).
 # @section -- Behaviour
 workloadKinds: []
 
@@ -144,7 +148,13 @@ rbac:
   create: true
 
 flowControl:
-  # -- Create a FlowSchema and a PriorityLevelConfiguration, which give Evenkeel's reads [a priority level of their own](operations.md#the-api-servers-priority-levels).
+  # -- Create a FlowSchema and a PriorityLevelConfiguration, which give Evenkeel's reads [a priority level of their own](../../docs/operations.md#the-api-servers-priority-levels).
+  # @default -- the same as `rbac.create`
+  # @section -- Access
+  create: ''
+
+admissionPolicies:
+  # -- Create the admission policies that the cluster serves: one [confines Evenkeel's token](../../docs/security.md#what-it-can-change), and one keeps the stamp while the webhook is away.
   # @default -- the same as `rbac.create`
   # @section -- Access
   create: ''
@@ -221,6 +231,10 @@ webhook:
   # @default -- `10250`, or `10260` with `hostNetwork`
   # @section -- Webhook
   port:
+  # -- The [secret path](../../docs/security.md#who-can-call-the-webhook) that the API server calls: a slash, then 20 to 63 random letters and digits in lower case.
+  # @default -- one that Evenkeel makes, or `/mutate` where the certificate is not `self-made`
+  # @section -- Webhook
+  path: ''
   # -- How long the API server waits before it admits the object unchanged.
   # @section -- Webhook
   timeoutSeconds: 5
@@ -238,6 +252,12 @@ service:
   # -- The Service's port for the webhook.
   # @section -- Webhook
   port: 10250
+  # -- The Service's IP families, such as `[IPv6]`.
+  # @section -- Webhook
+  ipFamilies: []
+  # -- `SingleStack`, `PreferDualStack` or `RequireDualStack`.
+  # @section -- Webhook
+  ipFamilyPolicy: ''
   # -- Annotations for the Service.
   # @section -- Webhook
   annotations: {}
@@ -260,6 +280,12 @@ metrics:
     # -- Labels by which Prometheus selects it.
     # @section -- Monitoring
     labels: {}
+    # -- Relabelings of the target. The alerts and the dashboard need `job` and `namespace` to stay as they are.
+    # @section -- Monitoring
+    relabelings: []
+    # -- Relabelings of the samples.
+    # @section -- Monitoring
+    metricRelabelings: []
   alerts:
     # -- Create a PrometheusRule with Evenkeel's alerts.
     # @section -- Monitoring
@@ -278,6 +304,11 @@ metrics:
     # @section -- Monitoring
     labels:
       grafana_dashboard: '1'
+
+global:
+  # -- A registry, such as a mirror, that takes the place of the one in `image.repository`.
+  # @section -- Pods
+  imageRegistry: ''
 
 image:
   # -- Where you pushed the image built from the Dockerfile.
@@ -310,6 +341,18 @@ resources:
 # -- The pods' priority class. `system-cluster-critical` suits most clusters; GKE wants a ResourceQuota for it first.
 # @section -- Pods
 priorityClassName: ''
+
+# -- The pods' runtime class.
+# @section -- Pods
+runtimeClassName: ''
+
+# -- The pods' DNS configuration.
+# @section -- Pods
+dnsConfig: {}
+
+# -- How many old ReplicaSets of Evenkeel's own Deployment are kept.
+# @section -- Pods
+revisionHistoryLimit: 10
 
 podDisruptionBudget:
   # -- Create a PodDisruptionBudget.
@@ -375,6 +418,14 @@ extraArgs: []
 # -- More environment variables.
 # @section -- Pods
 extraEnv: []
+
+# -- More volumes for the pods, such as one with your proxy's CA.
+# @section -- Pods
+extraVolumes: []
+
+# -- Where the container mounts those volumes.
+# @section -- Pods
+extraVolumeMounts: []
 
 # -- Replaces the chart's name in names and labels.
 # @section -- Names

@@ -9,6 +9,10 @@ import { parseReview, parseReviewStart, printReview, type ReviewRequest } from '
 export interface AppOptions {
   admit: Admit;
   log: Log;
+  /** Whether the API server calls this path. Nobody else knows it. */
+  answers: (path: string) => Promise<boolean>;
+  /** Hears of each request that has shown itself to be the API server's. */
+  onAccepted?: (request: Request) => void;
   /** Whether this caller may ask at all. */
   allows?: (request: Request) => boolean;
   maxArrivingBytes?: number;
@@ -21,9 +25,18 @@ interface Refusal {
 
 /** Parsed, a body of many short values takes far more memory than its length says. */
 const BYTES_A_VALUE = 16;
+/** Strangers must not be able to fill the log. */
+const STRANGER_LOG_GAP_MS = 60_000;
 
-/** The webhook's one route. Every refusal is JSON with a `reason`, which never quotes the request. */
-export function admissionApp({ admit, log, allows, maxArrivingBytes }: AppOptions): Express {
+/** The webhook's one route. Every refusal is JSON with a `reason`, which never quotes the request or its path. */
+export function admissionApp({
+  admit,
+  log,
+  answers,
+  onAccepted,
+  allows,
+  maxArrivingBytes,
+}: AppOptions): Express {
   const app = express().disable('x-powered-by').disable('etag');
   const receive = intake(maxArrivingBytes);
   const refuse = (response: Response, { status, reason }: Refusal): void => {
@@ -31,20 +44,32 @@ export function admissionApp({ admit, log, allows, maxArrivingBytes }: AppOption
     answer(response, status, JSON.stringify({ reason }));
   };
 
-  app.post('/mutate', async (request, response) => {
+  const strangers = { count: 0, loggedAt: -Infinity };
+  const turnAway = (response: Response): void => {
+    strangers.count += 1;
+    if (performance.now() - strangers.loggedAt >= STRANGER_LOG_GAP_MS) {
+      const from = response.req.socket.remoteAddress;
+      log.warn({ count: strangers.count, from }, 'refused callers that do not know the path');
+      Object.assign(strangers, { count: 0, loggedAt: performance.now() });
+    }
+    // On a connection that stayed open, Node would have to read the body to find the next request.
+    response.setHeader('connection', 'close');
+    answer(response, 404, JSON.stringify({ reason: 'only the API server may call this webhook' }));
+  };
+
+  app.use(async (request, response) => {
+    if (request.method !== 'POST' || !(await answers(request.path))) return turnAway(response);
     if (allows && !allows(request)) {
       return refuse(response, {
         status: 403,
         reason: 'the client certificate has none of the allowed names',
       });
     }
+    onAccepted?.(request);
     const review = reviewIn(await receive(request));
     if ('reason' in review) refuse(response, review);
     else answer(response, 200, printReview(await admit(review.request, review.bytes)));
   });
-  app.use((_request, response) =>
-    refuse(response, { status: 404, reason: 'the only route is POST /mutate' }),
-  );
   app.use(((error, _request, response, _next) => {
     log.error(failureOf(error), 'unexpected failure');
     answer(response, 500, JSON.stringify({ reason: 'internal error' }));

@@ -21,6 +21,8 @@ export function intake(budget = MAX_ARRIVING_BYTES): (request: IncomingMessage) 
   return (request) =>
     new Promise((resolve) => {
       if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return resolve({ fate: 'too-large' });
+      // Its sender may have left while its path was looked up, and then no event is still to come.
+      if (request.destroyed) return resolve({ fate: 'abandoned' });
       let chunks: Buffer[] = [];
       let [size, held] = [0, 0];
       let start: Buffer | undefined;

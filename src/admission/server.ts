@@ -3,13 +3,15 @@ import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { TLSSocket } from 'node:tls';
 import { admissionApp, type AppOptions } from './app.ts';
+import { limitConnections } from './connections.ts';
 import { MAX_CONNECTIONS, SENDER_TIMEOUT_MS } from './limits.ts';
 
-export interface WebhookServerOptions extends Omit<AppOptions, 'allows'> {
+export interface WebhookServerOptions extends Omit<AppOptions, 'allows' | 'onAccepted'> {
   /** Callers must show a certificate from this CA, and have one of the names if any are given. */
   clients?: { ca: string; names: string[] };
   /** How long a caller may take to send its request. */
   senderTimeoutMs?: number;
+  maxConnections?: number;
 }
 
 /** Longer than the 90 s for which the API server keeps an idle connection, or it would write to closed ones. */
@@ -21,10 +23,16 @@ export class WebhookServer {
   readonly #clientCa: string | undefined;
   #draining = false;
 
-  constructor({ clients, senderTimeoutMs = SENDER_TIMEOUT_MS, ...options }: WebhookServerOptions) {
+  constructor({
+    clients,
+    senderTimeoutMs = SENDER_TIMEOUT_MS,
+    maxConnections = MAX_CONNECTIONS,
+    ...options
+  }: WebhookServerOptions) {
     this.#clientCa = clients?.ca;
     const app = admissionApp({
       ...options,
+      onAccepted: ({ socket }) => vouchFor(socket),
       allows: clients?.names.length ? named(clients.names) : undefined,
     });
     this.server = https.createServer(
@@ -42,7 +50,7 @@ export class WebhookServer {
         app(request, response);
       },
     );
-    this.server.maxConnections = MAX_CONNECTIONS;
+    const vouchFor = limitConnections(this.server, maxConnections);
     this.server.on('tlsClientError', ({ code }: NodeJS.ErrnoException, { authorizationError }) =>
       options.log.debug({ error: authorizationError ?? code }, 'handshake failed'),
     );

@@ -1,10 +1,9 @@
 import { pause } from '../kube/backoff.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import type { Strings } from '../model/objects.ts';
-import type { Log } from '../telemetry/log.ts';
-import { injectCaBundle, webhookConfigurationPath, type WebhookConfiguration } from './ca-bundle.ts';
+import { injectClientConfig, webhookConfigurationPath, type WebhookConfiguration } from './ca-bundle.ts';
 import { converge } from './converge.ts';
-import { readSecret, storeSecret, type SecretLocation } from './own-secret.ts';
+import { readSecret, storeSecret } from './own-secret.ts';
 import {
   caBundleOf,
   nextRenewal,
@@ -13,13 +12,13 @@ import {
   renew,
   type Certificates,
 } from './renewal.ts';
+import { pathChooser, type PathOptions } from './webhook-path.ts';
 import { servingCertificate, type ServingCertificate } from './x509.ts';
 
 /** `name` is the installation's: that of its Service and its webhook configuration. */
-export interface SelfMadeOptions extends SecretLocation {
+export interface SelfMadeOptions extends PathOptions {
   certLifetimeMs: number;
   caLifetimeMs: number;
-  log: Log;
   signal: AbortSignal;
   onChange: (certificate: ServingCertificate) => void;
 }
@@ -29,7 +28,7 @@ const TRUST_LEAD_MS = 60_000;
 /** The same for a replica that has nothing to serve meanwhile. */
 const FIRST_TRUST_LEAD_MS = 200;
 
-/** Keeps a CA and a serving certificate in the Secret `NAME-tls`, and the CA in the webhooks' caBundle. */
+/** Keeps a CA and a serving certificate in the Secret `NAME-tls`, and the CA and the path in the webhooks. */
 export function keepSelfMadeCertificate(options: SelfMadeOptions): void {
   const { client, namespace, name, certLifetimeMs, caLifetimeMs, log, signal } = options;
   const secret = { client, namespace, name: `${name}-tls` };
@@ -37,6 +36,7 @@ export function keepSelfMadeCertificate(options: SelfMadeOptions): void {
   const dnsNames = [`${host}.svc`, `${host}.svc.cluster.local`, host, name];
   const policy = { dnsNames, certLifetimeMs, caLifetimeMs };
   const leadMs = Math.min(TRUST_LEAD_MS, certLifetimeMs / 10, caLifetimeMs / 10);
+  const choosePath = pathChooser(options);
   let known: Certificates | undefined;
   let served: Certificates | undefined;
   let trusted: { authority: string; since: number } | undefined;
@@ -70,15 +70,18 @@ export function keepSelfMadeCertificate(options: SelfMadeOptions): void {
     const configuration = await client.get<WebhookConfiguration>(webhookConfigurationPath(name));
     const certificates = await store();
     // Helm creates the configuration last, and the watch brings us back when it does.
-    if (configuration && (await injectCaBundle(client, configuration, caBundleOf(certificates)))) {
-      log.info({ configuration: name }, 'caBundle injected');
+    const { path, againAt } = configuration ? await choosePath(configuration) : { againAt: Infinity };
+    const bundle = caBundleOf(certificates);
+    if (configuration && (await injectClientConfig(client, configuration, { bundle, path }))) {
+      log.info({ configuration: name }, 'caBundle and path injected');
       if (!served) await pause(FIRST_TRUST_LEAD_MS, signal);
     }
-    return Math.min(serve(certificates), nextRenewal(certificates, policy));
+    return Math.min(serve(certificates), nextRenewal(certificates, policy), againAt);
   }
 
   const watched = [
     { resource: RESOURCES.Secret, namespace, name: secret.name },
+    { resource: RESOURCES.Secret, namespace, name: `${name}-key` },
     { resource: RESOURCES.MutatingWebhookConfiguration, name },
   ];
   void converge({ client, log, signal, subject: 'the certificate', watched, step });

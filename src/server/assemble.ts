@@ -35,6 +35,8 @@ export interface Assembly {
   admit: Admit;
   /** Resolves once the digest key is loaded and the namespaces and nodes are listed. */
   ready: Promise<unknown>;
+  /** Resolves once the digest key is loaded. */
+  keyed: Promise<unknown>;
   /** What it is still waiting for. */
   obstacles(): string[];
   /** Runs the controller until the term ends. It must be ready first. */
@@ -100,6 +102,7 @@ export function assemble(options: AssemblyOptions): Assembly {
       Promise.all([namespaces.synced, nodes.synced]).then(() => (listed = true)),
       keyed.promise,
     ]),
+    keyed: keyed.promise,
     obstacles: () => [
       ...(key ? [] : ['the digest key is not loaded']),
       ...(listed ? [] : ['namespaces and nodes are not listed yet']),

@@ -6,11 +6,15 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { WebhookServer } from '../admission/server.ts';
+import type { WebhookConfiguration } from '../certs/ca-bundle.ts';
 import { keepMountedCertificate } from '../certs/mounted.ts';
+import { NamedPaths } from '../certs/named-paths.ts';
 import { keepSelfMadeCertificate } from '../certs/self-made.ts';
 import { KubeClient } from '../kube/client.ts';
 import { loadKubeConfig } from '../kube/kubeconfig.ts';
-import { elect } from '../kube/lease.ts';
+import { elect, type Term } from '../kube/lease.ts';
+import { Reflector } from '../kube/reflector.ts';
+import { RESOURCES } from '../kube/resources.ts';
 import { httpsTransport, type Transport } from '../kube/transport.ts';
 import { messageOf } from '../model/errors.ts';
 import { installationSettings } from '../model/settings.ts';
@@ -61,12 +65,26 @@ export async function serve(flags: ServeOptions): Promise<void> {
     signal,
   });
   let certificateEnds = 0;
-  const webhook = new WebhookServer({ admit: evenkeel.admit, log, clients });
+  let term: Term | undefined;
+  const paths = new NamedPaths();
+  let knowsPaths = false;
+  void new Reflector<WebhookConfiguration>({
+    client,
+    log,
+    signal,
+    resource: RESOURCES.MutatingWebhookConfiguration,
+    fieldSelector: `metadata.name=${name}`,
+    onChange: (configuration) => paths.update(configuration),
+    onDelete: () => paths.update(undefined),
+  }).synced.then(() => (knowsPaths = true));
+  const answers = (path: string): Promise<boolean> => paths.includes(path);
+  const webhook = new WebhookServer({ admit: evenkeel.admit, answers, log, clients });
   const health = healthServer({
     obstacles: () => [
       ...(certificateEnds < Date.now() ? ['there is no valid certificate'] : []),
       ...evenkeel.obstacles(),
       ...(account ? [] : ['its own account is not known yet']),
+      ...(knowsPaths ? [] : ['its webhook configuration is not read yet']),
       ...(leading.signal.aborted ? ['shutting down'] : []),
     ],
     metrics: () => evenkeel.sampleMetrics(),
@@ -85,6 +103,8 @@ export async function serve(flags: ServeOptions): Promise<void> {
     else
       keepSelfMadeCertificate({
         ...own,
+        keyed: evenkeel.keyed,
+        leads: () => term?.signal.aborted === false,
         certLifetimeMs: flags.certLifetime,
         caLifetimeMs: flags.caLifetime,
         onChange,
@@ -100,7 +120,7 @@ export async function serve(flags: ServeOptions): Promise<void> {
       identity: `${process.env.POD_NAME ?? hostname()}_${randomUUID()}`,
       durationMs: flags.leaseDuration,
       signal: leading.signal,
-      onElected: (term) => void evenkeel.lead(term),
+      onElected: (won) => void evenkeel.lead((term = won)),
     });
 
     await stopped;

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { connect } from 'node:tls';
 import { afterAll, describe, expect, test } from 'vitest';
 import { issueAuthority, issueServing } from '../../src/certs/issue.ts';
+import { post } from '../support/reviews.ts';
 import {
   configMap,
   consistently,
@@ -165,9 +166,8 @@ test('mounted files are served, reloaded when they change, and kept while the ne
   await home.delete('Secret', 'evenkeel-tls');
   // As docs/certificates.md says for this change of mode: Helm 4 would conflict with the injected value.
   await cluster.api.delete('MutatingWebhookConfiguration', 'evenkeel');
-  await evenkeel.upgrade({
-    certificates: { mode: 'mounted', mounted: { secretName: 'own', caBundle: authority.cert } },
-  });
+  const certificates = { mode: 'mounted', mounted: { secretName: 'own', caBundle: authority.cert } };
+  await evenkeel.upgrade({ certificates });
   await evenkeel.start([`--tls-cert-file=${certFile}`, `--tls-key-file=${keyFile}`]);
   expect(await serials()).toEqual(serialsOf(first));
 
@@ -179,4 +179,21 @@ test('mounted files are served, reloaded when they change, and kept while the ne
   await eventually(async () => expect(await serials()).toEqual(serialsOf(second)));
   expect(await answersAnew()).toBe(true);
   expect(await home.find('Secret', 'evenkeel-tls')).toBeUndefined();
+});
+
+test('with mounted files, doctor warns until the operator gives a path, which then shuts the public one', async () => {
+  const finding = async () => {
+    const { stdout } = await cluster.evenkeel(['doctor', '-o', 'json'], { mayFail: true });
+    return JSON.parse(stdout).find(({ check }) => check === 'callers');
+  };
+  expect(await finding()).toMatchObject({
+    status: 'warn',
+    fix: expect.stringContaining('--set webhook.path=/'),
+  });
+  const give = () => evenkeel.upgrade({}, ['--reuse-values', `--set=webhook.path=/${'0a'.repeat(16)}`]);
+  expect(await evenkeel.unansweredDuring(ns.name, give)).toBe(0);
+  expect(await finding()).toMatchObject({ status: 'ok' });
+  const target = { ...evenkeel.service, ...(await evenkeel.tls()), path: '/mutate' };
+  await eventually(async () => (await post(target, {})).status === 404);
+  expect(await answersAnew()).toBe(true);
 });

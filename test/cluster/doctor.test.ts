@@ -67,6 +67,7 @@ describe('on a running installation', () => {
         'ca-bundle',
         'certificate',
         'digest-key',
+        'callers',
         'dry-run',
         'lease',
         'namespaces',

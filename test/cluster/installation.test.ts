@@ -218,10 +218,11 @@ test('with client certificates, the API server gets answers and other callers do
   expect(stampOf(await (await withConsumer()).api.get('Deployment', 'web'))).toBeDefined();
 
   const ca = atob((await evenkeel.namespace.api.get('Secret', 'evenkeel-tls')).data['ca.crt']);
+  const { path } = await evenkeel.tls();
   const call = async (pair) => {
     const target = { ...evenkeel.service, servername: `evenkeel.${HOME}.svc`, ca, agent: false };
     const headers = { 'content-type': 'application/json' };
-    const outgoing = request({ ...target, ...pair, method: 'POST', path: '/mutate', headers }).end('{}');
+    const outgoing = request({ ...target, ...pair, method: 'POST', path, headers }).end('{}');
     return (await once(outgoing, 'response'))[0].resume().statusCode;
   };
   expect(await call(apiServerPair), 'let in, and told that this is no review').toBe(400);
@@ -239,7 +240,7 @@ describe.each(HELM_VERSIONS)('under Helm %i', (helm) => {
           async (name) => (await evenkeel.namespace.api.get('Secret', `evenkeel-${name}`)).data,
         ),
       ),
-      // It would move if an upgrade took the caBundle out, however soon it was put back.
+      // It would move if an upgrade took the caBundle or the path out, however soon it was put back.
       generation: (await cluster.api.get('MutatingWebhookConfiguration', 'evenkeel')).metadata.generation,
     });
     const before = await kept();
@@ -283,6 +284,11 @@ test('the API server accepts the chart with its options on', async () => {
     networkPolicy: { enabled: true, webhookFrom: [{ ipBlock: { cidr: '192.0.2.0/24' } }] },
     metrics: { dashboard: { enabled: true } },
     webhook: { matchConditions: [{ name: 'not-dry', expression: '!request.dryRun' }] },
+    runtimeClassName: 'gvisor',
+    dnsConfig: { options: [{ name: 'ndots', value: '1' }] },
+    service: { ipFamilies: ['IPv4'], ipFamilyPolicy: 'SingleStack' },
+    extraVolumes: [{ name: 'tmp', emptyDir: {} }],
+    extraVolumeMounts: [{ name: 'tmp', mountPath: '/tmp' }],
     tolerations: [{ operator: 'Exists' }],
     imagePullSecrets: [{ name: 'pull' }],
     extraEnv: [{ name: 'TZ', value: 'UTC' }],

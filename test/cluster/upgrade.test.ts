@@ -1,5 +1,8 @@
 // What 0.1.0 stored opens whole, and the upgrade from it restarts nothing.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { startArgoCd } from '../support/argo-cd.ts';
 import {
   configMap,
   deployment,
@@ -8,20 +11,44 @@ import {
   manifest,
   startCluster,
   THIS_BUILD,
+  type Build,
+  type HelmVersion,
+  type Installation,
   type TestNamespace,
 } from '../support/index.ts';
 import { DIGEST_KEY, PINNED_NAMESPACE, recordPinned, recordsOf, restorePinned } from '../upgrade/pinned.ts';
-import { buildReleased, hasHistory } from '../upgrade/released.ts';
+import { buildReleased, FIRST_RELEASE, hasHistory, SECOND_RELEASE } from '../upgrade/released.ts';
 import { seedJob, Shop } from '../upgrade/shop.ts';
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
-const evenkeel = await installEvenkeel(cluster, {
-  build: hasHistory ? await buildReleased(cluster.plane.sandbox) : THIS_BUILD,
-  values: { defaults: { minInterval: '0' }, webhook: { timeoutSeconds: 30, deadline: '25s' } },
-  start: false,
-});
-await evenkeel.namespace.apply({ ...manifest('Secret', 'evenkeel-key'), data: { key: DIGEST_KEY } });
+const values = { defaults: { minInterval: '0' }, webhook: { timeoutSeconds: 30, deadline: '25s' } };
+const built = (commit) => (hasHistory ? buildReleased(cluster.plane.sandbox, commit) : THIS_BUILD);
+const [first, second] = await Promise.all(
+  [FIRST_RELEASE, SECOND_RELEASE].map(async (commit) => built(commit)),
+);
+const SECRET_PATH = /^\/[0-9a-f]{32}$/;
+
+let evenkeel: Installation;
+
+/** Takes the place of the installation before it. */
+async function install(build: Build, helm: HelmVersion) {
+  await evenkeel?.uninstall();
+  evenkeel = await installEvenkeel(cluster, { build, helm, values, start: false });
+  await evenkeel.namespace.apply({ ...manifest('Secret', 'evenkeel-key'), data: { key: DIGEST_KEY } });
+  await evenkeel.namespace.rolledOut('Deployment', 'evenkeel');
+}
+
+const path = async () => (await evenkeel.tls()).path;
+const generation = async () =>
+  (await cluster.api.get('MutatingWebhookConfiguration', 'evenkeel')).metadata.generation;
+
+/** Evenkeel's next pod stays pending, and so its old pods stay, until the function that this gives is called. */
+function holdOwnRollout() {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  evenkeel.namespace.behave(() => promise);
+  return resolve;
+}
 
 /** Installs, delivers one edit, bumps the chart, and leaves a change waiting. */
 async function liveUnderReleased(name, helm) {
@@ -99,7 +126,11 @@ async function expectEditsDelivered(ns: TestNamespace) {
   for (const [index, count] of (await admissions()).entries()) expect(count).toBeGreaterThan(admitted[index]);
 }
 
-describe.skipIf(!hasHistory)('from 0.1.0, built from git history', () => {
+describe.skipIf(!hasHistory).each([
+  { name: 'first', build: first, helm: 3, shopsUnder: [3, 4] },
+  { name: 'second', build: second, helm: 4, shopsUnder: [4] },
+] as const)('from the $name build of 0.1.0, installed by Helm $helm', ({ name, build, helm, shopsUnder }) => {
+  let endRollout: () => void;
   let shops: Shop[];
   let rollouts: Record<string, number>[];
   let busy: TestNamespace;
@@ -110,15 +141,16 @@ describe.skipIf(!hasHistory)('from 0.1.0, built from git history', () => {
     );
 
   test('0.1.0 stamps, holds noise and keeps records', async () => {
+    await install(build, helm);
     await evenkeel.start();
-    if (process.env.RECORD_PINNED) {
+    if (process.env.RECORD_PINNED && build === first) {
       await recordPinned(cluster, evenkeel, (await liveUnderReleased(PINNED_NAMESPACE, 3)).ns);
       await cluster.api.delete('Namespace', PINNED_NAMESPACE);
       await eventually(async () => !(await cluster.api.find('Namespace', PINNED_NAMESPACE)));
     }
     busy = await cluster.namespace();
     await busy.apply(configMap('app', { value: 'first' }), deployment('web', { configMaps: ['app'] }));
-    shops = await Promise.all([liveUnderReleased('helm-3', 3), liveUnderReleased('helm-4', 4)]);
+    shops = await Promise.all(shopsUnder.map((each) => liveUnderReleased(`${name}-helm-${each}`, each)));
     rollouts = await Promise.all(shops.map(({ ns }) => ns.allRollouts()));
     ownSecrets = await readOwnSecrets();
     expect(ownSecrets).toHaveLength(2);
@@ -126,8 +158,12 @@ describe.skipIf(!hasHistory)('from 0.1.0, built from git history', () => {
 
   test('after helm upgrade --reuse-values, an old leader delivers beside a new replica', async () => {
     evenkeel.build = THIS_BUILD;
-    await evenkeel.upgrade({}, ['--reuse-values']);
-    await (await evenkeel.addReplica()).start();
+    endRollout = holdOwnRollout();
+    const unanswered = await evenkeel.unansweredDuring(busy.name, async () => {
+      await evenkeel.upgrade({}, ['--reuse-values']);
+      await (await evenkeel.addReplica()).start();
+    });
+    expect(unanswered).toBe(0);
     expect(await evenkeel.leader()).toBe(evenkeel.replicas[0]);
     await expectEditsDelivered(busy);
   });
@@ -141,18 +177,46 @@ describe.skipIf(!hasHistory)('from 0.1.0, built from git history', () => {
     );
     await eventually(() => old.ready);
     await expectEditsDelivered(busy);
+    expect(await path()).toBe('/mutate');
   });
 
-  test('once the old replica is gone, everything opens whole and nothing has restarted', async () => {
+  test('once the old pods are gone, the path becomes secret with no failed call', async () => {
     await evenkeel.replicas[0].stop();
+    await evenkeel.serving(busy.name);
+    const unanswered = await evenkeel.unansweredDuring(busy.name, async () => {
+      endRollout();
+      await eventually(async () => expect(await path()).toMatch(SECRET_PATH));
+    });
+    expect(unanswered).toBe(0);
+  });
+
+  test('everything opens whole, and nothing has restarted', async () => {
     await Promise.all(shops.map((shop, index) => expectOpensWhole(shop, rollouts[index])));
     expect(await readOwnSecrets()).toMatchObject(ownSecrets);
     expect(evenkeel.logs).not.toContain('"level":"error"');
   });
+
+  test('later upgrades keep the path, and helm rollback to 0.1.0 gives it back, with no failed call', async () => {
+    const [old, fresh] = evenkeel.replicas;
+    const [secretPath, before] = [await path(), await busy.allRollouts()];
+    const unanswered = await evenkeel.unansweredDuring(busy.name, async () => {
+      await evenkeel.upgrade();
+      await eventually(async () => expect(await path()).toBe(secretPath));
+      await evenkeel.namespace.helm(helm, ['rollback', 'evenkeel', '1']);
+      evenkeel.build = build;
+      await old.start();
+    });
+    expect([unanswered, await path()]).toEqual([0, '/mutate']);
+    await fresh.stop();
+    await evenkeel.serving(busy.name);
+    await busy.apply(configMap('app', { value: 'after the rollback' }));
+    expect(await restartsSince(busy, before, { web: 1 })).toEqual({ web: 1 });
+    for (const { ns } of shops) await cluster.namespace({ name: ns.name, optIn: false });
+  });
 });
 
 test('the pinned examples of what 0.1.0 stored open whole, and restart nothing', async () => {
-  await evenkeel.stop();
+  await install(THIS_BUILD, 4);
   const shop = await Shop.open(cluster, PINNED_NAMESPACE, 3);
   await shop.install();
   await shop.edit('flags', { flags: 'v1' });
@@ -161,9 +225,66 @@ test('the pinned examples of what 0.1.0 stored open whole, and restart nothing',
   await shop.edit('waiting', { value: 'v1' });
   const before = await shop.ns.allRollouts();
 
-  evenkeel.build = THIS_BUILD;
   await evenkeel.replicas[0].start();
   await evenkeel.serving(PINNED_NAMESPACE);
   await evenkeel.leader();
   await expectOpensWhole(shop, before);
+});
+
+describe.skipIf(!hasHistory)('with no Helm release to look the live path up', () => {
+  /** `upgrade` must end only once Evenkeel's own rollout has. Gives how many writes failed open. */
+  async function unansweredInUpgrade(upgrade: () => Promise<unknown>) {
+    await evenkeel.start();
+    const [old] = evenkeel.replicas;
+    const endRollout = holdOwnRollout();
+    evenkeel.build = THIS_BUILD;
+    const upgraded = upgrade();
+    const before = await evenkeel.unansweredDuring('probe', async () => {
+      await eventually(async () => (await evenkeel.namespace.api.list('Pod')).length > 2);
+      await (await evenkeel.addReplica()).start();
+    });
+    await old.stop();
+    await evenkeel.serving();
+    const after = await evenkeel.unansweredDuring('probe', async () => {
+      endRollout();
+      await upgraded;
+      await eventually(async () => expect(await path()).toMatch(SECRET_PATH));
+    });
+    return before + after;
+  }
+
+  test('the plain manifests upgrade as the manual says with no failed call, and apply again with no change', async () => {
+    await install(second, 3);
+    const apply = ({ chart }, ...flags) =>
+      cluster.kubectl(['apply', '--validate=false', '-f', '-', ...flags], {
+        input: readFileSync(join(chart, '../../deploy/evenkeel.yaml'), 'utf8'),
+      });
+    await apply(second);
+    await evenkeel.namespace.rolledOut('Deployment', 'evenkeel');
+    const unanswered = await unansweredInUpgrade(async () => {
+      await apply(THIS_BUILD, '-l', 'app.kubernetes.io/component!=webhook-configuration');
+      await evenkeel.namespace.rolledOut('Deployment', 'evenkeel');
+      await apply(THIS_BUILD);
+    });
+    expect(unanswered).toBe(0);
+    const before = await generation();
+    await apply(THIS_BUILD);
+    expect(await generation()).toBe(before);
+    await cluster.kubectl([
+      'delete',
+      'validatingadmissionpolicies,validatingadmissionpolicybindings',
+      '--all',
+    ]);
+  });
+
+  test('Argo CD upgrades the chart with no failed call, stays Synced, and syncs again with no change', async () => {
+    await install(second, 3);
+    const source = { helm: { releaseName: 'evenkeel', valuesObject: values } };
+    const app = await (await startArgoCd(cluster)).application(evenkeel.namespace, { source });
+    expect(await app.deploy(second)).toBe('Succeeded');
+    expect(await unansweredInUpgrade(() => app.deploy(THIS_BUILD))).toBe(0);
+    await app.synced();
+    const before = await generation();
+    expect([await app.sync(), await generation()]).toEqual(['Succeeded', before]);
+  });
 });

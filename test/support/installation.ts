@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Container } from '@kubernetes/client-node';
 import { deployment, type Strings } from './builders.ts';
 import type { Cluster } from './cluster.ts';
@@ -142,6 +143,18 @@ export class Installation {
     return warnings.includes('evenkeel: acknowledged');
   }
 
+  /** Writes in the namespace without a pause while `act` runs, and gives how many of the writes failed open. */
+  async unansweredDuring(namespace: string, act: () => Promise<unknown>): Promise<number> {
+    const ended = new AbortController();
+    const counting = (async () => {
+      let unanswered = 0;
+      for (; !ended.signal.aborted; await sleep(20)) if (!(await this.acknowledges(namespace))) unanswered++;
+      return unanswered;
+    })();
+    await act().finally(() => ended.abort());
+    return counting;
+  }
+
   /** Waits for `acknowledges`: in this namespace, else the first of `--namespaces`, else one made for it. */
   async serving(namespace?: string): Promise<void> {
     const { args = [] } = (await this.#pod()).container;
@@ -167,12 +180,13 @@ export class Installation {
     );
   }
 
-  /** What the API server verifies a replica by. */
-  async tls(): Promise<{ servername: string; ca: string }> {
+  /** What the API server verifies a replica by, and the path that it calls. */
+  async tls(): Promise<{ servername: string; ca: string; path: string }> {
     const { webhooks } = await this.#cluster.api.get('MutatingWebhookConfiguration', RELEASE);
     return {
       servername: `${RELEASE}.${this.namespace.name}.svc`,
       ca: atob(webhooks![0]!.clientConfig.caBundle!),
+      path: webhooks![0]!.clientConfig.service!.path ?? '/',
     };
   }
 

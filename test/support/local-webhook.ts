@@ -44,7 +44,8 @@ export async function localWebhook(options: LocalWebhookOptions = {}) {
     metrics,
     ...options.admitter,
   });
-  const webhook = new WebhookServer({ admit, log, senderTimeoutMs: 60_000, ...options.server });
+  const answers = (path: string) => Promise.resolve(path === '/mutate');
+  const webhook = new WebhookServer({ admit, answers, log, senderTimeoutMs: 60_000, ...options.server });
   webhook.useCertificate(LOCAL_PAIR);
   const target = { host: '127.0.0.1', port: await listenLocally(webhook.server), ca: LOCAL_PAIR.cert };
   onTestFinished(() => webhook.close(0));

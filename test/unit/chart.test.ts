@@ -16,9 +16,9 @@ const chart = join(projectRoot, 'charts/evenkeel');
 const sandbox = new Sandbox();
 afterAll(() => sandbox.dispose());
 
-async function render(values = {}, { helm = 'helm', files = [] } = {}) {
+async function render(values = {}, { helm = 'helm', files = [], flags = [] } = {}) {
   const given = [...files.map((file) => join(projectRoot, file)), '-'].flatMap((file) => ['-f', file]);
-  const args = ['template', 'evenkeel', chart, '-n', 'home', ...given];
+  const args = ['template', 'evenkeel', chart, '-n', 'home', ...given, ...flags];
   const { stdout } = await sandbox.run(toolPath(helm), args, { input: JSON.stringify(values) });
   const all = parseAllDocuments(stdout).map((document) => {
     expect(document.errors).toEqual([]);
@@ -40,20 +40,24 @@ const SERVER = {
 };
 const PEM = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';
 
-test.each(['helm', 'helm3'])('%s renders no volume, no Secret and no caBundle by default', async (helm) => {
-  const { of, pod, flags, configuration } = await render({}, { helm });
-  expect([pod.volumes, of('Secret')]).toEqual([undefined, []]);
-  expect(installationSettings(flags)).toEqual(installationSettings());
-  for (const webhook of configuration.webhooks) {
-    expect(webhook).toMatchObject({
-      failurePolicy: 'Ignore',
-      sideEffects: 'None',
-      reinvocationPolicy: 'IfNeeded',
-    });
-    expect(Object.keys(webhook.clientConfig)).toEqual(['service']);
-    expect(webhook.timeoutSeconds * 1000).toBeGreaterThan(flags.deadline);
-  }
-});
+test.each(['helm', 'helm3'])(
+  '%s renders no volume, no Secret, no caBundle and no path by default',
+  async (helm) => {
+    const { of, pod, flags, configuration } = await render({}, { helm });
+    expect([pod.volumes, of('Secret')]).toEqual([undefined, []]);
+    expect(installationSettings(flags)).toEqual(installationSettings());
+    for (const webhook of configuration.webhooks) {
+      expect(webhook).toMatchObject({
+        failurePolicy: 'Ignore',
+        sideEffects: 'None',
+        reinvocationPolicy: 'IfNeeded',
+      });
+      expect(Object.keys(webhook.clientConfig)).toEqual(['service']);
+      expect(webhook.clientConfig.service).not.toHaveProperty('path');
+      expect(webhook.timeoutSeconds * 1000).toBeGreaterThan(flags.deadline);
+    }
+  },
+);
 
 describe('settings', () => {
   test('each has a value, documented with its default', () => {
@@ -62,7 +66,9 @@ describe('settings', () => {
     );
     for (const [key, setting] of Object.entries(SETTINGS)) {
       const shown = setting.default ? `\`${setting.default}\`` : 'none';
-      expect(projectFile('docs/values.md')).toMatch(new RegExp(`\`defaults.${key}\` +\\| ${shown}`));
+      expect(projectFile('charts/evenkeel/README.md')).toMatch(
+        new RegExp(`\`defaults.${key}\` +\\| ${shown}`),
+      );
     }
   });
 
@@ -119,6 +125,8 @@ test.each([
   [{ workloadKinds: [{ ...SERVER, resource: '*' }] }, 'resource'],
   [{ workloadKinds: [{ ...SERVER, templatePath: undefined }] }, 'templatePath'],
   [{ defaults: { onChange: 'run' } }, 'onChange'],
+  [{ webhook: { path: '/mutate' } }, 'path'],
+  [{ helmWait: 'long' }, 'helmWait'],
   [{ namespaces: ['a,b'] }, 'namespaces'],
   [{ namespaces: ['home'] }, 'never served'],
   [{ hostNetwork: true, webhook: { port: 10250 } }, 'kubelet'],
@@ -213,7 +221,83 @@ test("the FlowSchema names the pod's service account, whatever that is called", 
   ]);
 });
 
+const API = 'admissionregistration.k8s.io';
+test.each([
+  [{}, ['--kube-version=1.29.4-eks-1'], []],
+  [{}, ['--kube-version=1.30.0-gke.1'], ['Validating v1']],
+  [
+    { admissionPolicies: null },
+    [`-a=${API}/v1beta1/MutatingAdmissionPolicy`],
+    ['Validating v1', 'Mutating v1beta1'],
+  ],
+  [
+    {},
+    ['v1', 'v1beta1'].map((each) => `-a=${API}/${each}/MutatingAdmissionPolicy`),
+    ['Validating v1', 'Mutating v1'],
+  ],
+  [{ rbac: { create: false } }, [`-a=${API}/v1/MutatingAdmissionPolicy`], []],
+  [{ rbac: { create: false }, admissionPolicies: { create: true } }, [], ['Validating v1']],
+])('with %j and %j the admission policies are %j', async (values, flags, expected) => {
+  const { of } = await render(values, { flags });
+  const found = ['Validating', 'Mutating'].flatMap((type) =>
+    of(`${type}AdmissionPolicy`).map(({ apiVersion }) => `${type} ${apiVersion.split('/')[1]}`),
+  );
+  expect(found).toEqual(expected);
+});
+
+test.each([
+  ['evenkeel', 'mirror.example.com/evenkeel:1'],
+  ['team/evenkeel', 'mirror.example.com/team/evenkeel:1'],
+  ['registry.example.com:5000/team/evenkeel', 'mirror.example.com/team/evenkeel:1'],
+  ['localhost/evenkeel', 'mirror.example.com/evenkeel:1'],
+])('global.imageRegistry turns %s into %s', async (repository, expected) => {
+  const { pod } = await render({
+    global: { imageRegistry: 'mirror.example.com/' },
+    image: { repository, tag: 1 },
+  });
+  expect(pod.containers[0].image).toBe(expected);
+});
+
+test('the values for pods, the Service and its monitor reach their objects, 0 too', async () => {
+  const [volume, mount] = [
+    { name: 'ca', emptyDir: {} },
+    { name: 'ca', mountPath: '/ca' },
+  ];
+  const forPod = { runtimeClassName: 'gvisor', dnsConfig: { searches: ['example.com'] } };
+  const service = { ipFamilies: ['IPv6'], ipFamilyPolicy: 'SingleStack' };
+  const relabel = { relabelings: [{ action: 'labeldrop' }], metricRelabelings: [{ action: 'drop' }] };
+  const { of, pod, flags } = await render({
+    ...forPod,
+    service,
+    helmWait: 0,
+    revisionHistoryLimit: 0,
+    extraVolumes: [volume],
+    extraVolumeMounts: [mount],
+    clientCertificates: { ca: PEM },
+    metrics: { serviceMonitor: { enabled: true, ...relabel } },
+  });
+  expect(pod).toMatchObject({ ...forPod, volumes: [volume, { name: 'client-ca' }] });
+  expect(pod.containers[0].volumeMounts).toMatchObject([mount, { name: 'client-ca' }]);
+  expect([flags.helmWait, of('Deployment')[0].spec.revisionHistoryLimit]).toEqual([0, 0]);
+  expect(of('Service')[0].spec).toMatchObject(service);
+  expect(of('ServiceMonitor')[0].spec.endpoints).toMatchObject([relabel]);
+});
+
 describe('certificates', () => {
+  test.each([
+    [{}, '/mutate'],
+    [{ path: `/${'a'.repeat(20)}` }, `/${'a'.repeat(20)}`],
+  ])(
+    "under cert-manager, the values %j give the path %s, which is not in the pod's spec",
+    async (webhook, path) => {
+      const { pod, configuration } = await render({ webhook }, { files: ['certs/cert-manager.yaml'] });
+      expect(new Set(configuration.webhooks.map(({ clientConfig }) => clientConfig.service.path))).toEqual(
+        new Set([path]),
+      );
+      expect(JSON.stringify(pod)).not.toContain(path);
+    },
+  );
+
   test("cert-manager's Certificate names the Service, is mounted, and is injected", async () => {
     const { of, pod, flags, configuration } = await render({}, { files: ['certs/cert-manager.yaml'] });
     const [authority, serving] = of('Certificate');
@@ -271,9 +355,11 @@ describe('monitoring', async () => {
   const hasPromtool = process.env.PATH.split(delimiter).some((path) => existsSync(join(path, 'promtool')));
   test.skipIf(!hasPromtool)('each alert fires on its fault alone (needs promtool on the PATH)', () => {
     const labels = 'namespace="home", job="evenkeel"';
+    const webhook = 'name="workloads.evenkeel.dev"';
     const states = {
       EvenkeelDown: [`up{${labels}}`, '1+0x90', '0+0x90'],
       EvenkeelNoLeader: [`evenkeel_leader{${labels}}`, '1+0x90', '0+0x90'],
+      EvenkeelUnreachable: [`apiserver_admission_webhook_fail_open_count{${webhook}}`, '0+1x90', '0+50x90'],
       EvenkeelFailingOpen: [`evenkeel_admissions_total{${labels}, outcome="error"}`, '0+1x90', '0+50x90'],
       EvenkeelWatchBroken: [`evenkeel_watch_healthy{${labels}, resource="secrets"}`, '1+0x90', '0+0x90'],
       EvenkeelStaleWorkloads: [`evenkeel_waiting_workloads{${labels}, reason="rate"}`, '0+0x90', '2+0x90'],
@@ -288,6 +374,7 @@ describe('monitoring', async () => {
     const tests = Object.keys(states).map((alert) => ({
       interval: '1m',
       input_series: [
+        { series: `apiserver_admission_webhook_request_total{${webhook}}`, values: '0+100x90' },
         { series: `evenkeel_admissions_total{${labels}, outcome="patched"}`, values: '0+100x90' },
         { series: `evenkeel_waiting_workloads{${labels}, reason="notify"}`, values: '3+0x90' },
         ...Object.entries(states).map(([name, [series, good, bad]]) => ({
@@ -312,12 +399,12 @@ describe('monitoring', async () => {
   });
 });
 
-test('docs/values.md is what helm-docs makes of values.yaml, and describes every value', async () => {
-  const args = ['-c', chart, '-t', 'values.md.gotmpl', '-s', 'file', '--dry-run'];
+test('charts/evenkeel/README.md is what helm-docs makes of values.yaml, and describes every value', async () => {
+  const args = ['-c', chart, '-s', 'file', '--dry-run'];
   const { stdout } = await sandbox.run(toolPath('helm-docs'), args);
   // The formatter pads the tables.
   const unpadded = (text) => text.replace(/[ -]+/g, '').trim();
-  expect(unpadded(projectFile('docs/values.md'))).toBe(unpadded(stdout));
+  expect(unpadded(projectFile('charts/evenkeel/README.md'))).toBe(unpadded(stdout));
 
   const undocumented = (value, path) => {
     if (stdout.includes(`| \`${path}\` |`)) return [];

@@ -30,6 +30,19 @@
 {{- end -}}
 {{- end }}
 
+{{/* As for Docker, a repository's first part is a registry if it has a dot or a port, or is localhost. */}}
+{{- define "evenkeel.image" -}}
+{{- $repository := .Values.image.repository -}}
+{{- with (.Values.global).imageRegistry -}}
+{{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $repository "") -}}
+{{- end -}}
+{{- if .Values.image.digest -}}
+{{ $repository }}@{{ .Values.image.digest }}
+{{- else -}}
+{{ $repository }}:{{ include "evenkeel.flagValue" (default .Chart.AppVersion .Values.image.tag) }}
+{{- end -}}
+{{- end }}
+
 {{/* A value as a flag takes it. Helm reads numbers as floats, and would print a million as 1e+06. */}}
 {{- define "evenkeel.flagValue" -}}
 {{- if kindIs "slice" . -}}
@@ -48,6 +61,7 @@
   "metrics-port" .Values.metrics.port
   "log-level" .Values.logLevel
   "deadline" .Values.webhook.deadline
+  "helm-wait" .Values.helmWait
   "rollouts-per-minute" .Values.rolloutsPerMinute
   "helm3-defaults" .Values.helm3Defaults
   "read-secrets" .Values.readSecrets

@@ -28,6 +28,18 @@ spec:
           annotations:
             summary: No Evenkeel replica holds the Lease.
             description: A change to config alone restarts nothing. Run evenkeel doctor.
+        - alert: EvenkeelUnreachable
+          {{- /* The API server counts the calls that fail. Where it is not scraped, Evenkeel knows only of its own. */}}
+          expr: |
+            sum(rate(apiserver_admission_webhook_fail_open_count{name="workloads.evenkeel.dev"}[10m]))
+              / sum(rate(apiserver_admission_webhook_request_total{name="workloads.evenkeel.dev"}[10m])) > 0.05
+              or sum(evenkeel_waiting_workloads{ {{- $ours }}, reason="webhook"}) > 0
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: The API server cannot reach Evenkeel's webhook.
+            description: Writes pass unchanged, and a change to config restarts nothing. Run evenkeel doctor.
         - alert: EvenkeelFailingOpen
           expr: |
             sum by (namespace, job) (rate(evenkeel_admissions_total{ {{- $ours }}, outcome=~"error|timeout|overloaded"}[10m]))

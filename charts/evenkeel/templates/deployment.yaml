@@ -2,7 +2,15 @@
 {{- $tlsSecret := include "evenkeel.mountedSecret" . }}
 {{- $clientCa := .Values.clientCertificates.ca }}
 {{- $annotations := deepCopy .Values.podAnnotations }}
+{{- $volumes := default list .Values.extraVolumes }}
+{{- $mounts := default list .Values.extraVolumeMounts }}
+{{- if $tlsSecret }}
+{{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" $tlsSecret)) }}
+{{- $mounts = append $mounts (dict "name" "tls" "mountPath" "/etc/evenkeel/tls" "readOnly" true) }}
+{{- end }}
 {{- if $clientCa }}
+{{- $volumes = append $volumes (dict "name" "client-ca" "configMap" (dict "name" (printf "%s-client-ca" (include "evenkeel.fullname" .)))) }}
+{{- $mounts = append $mounts (dict "name" "client-ca" "mountPath" "/etc/evenkeel/client-ca" "readOnly" true) }}
 {{- /* The client CA is read at start, and Evenkeel does not serve its own namespace. */}}
 {{- $_ := set $annotations "checksum/client-ca" (sha256sum $clientCa) }}
 {{- end }}
@@ -12,6 +20,9 @@ metadata:
   {{- include "evenkeel.metadata" . | nindent 2 }}
 spec:
   replicas: {{ .Values.replicaCount }}
+  {{- if not (kindIs "invalid" .Values.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ int .Values.revisionHistoryLimit }}
+  {{- end }}
   selector:
     matchLabels:
       {{- toYaml $selector | nindent 6 }}
@@ -41,7 +52,10 @@ spec:
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
-      {{- range $field, $value := dict "securityContext" .Values.podSecurityContext "imagePullSecrets" .Values.imagePullSecrets "nodeSelector" .Values.nodeSelector "affinity" .Values.affinity "tolerations" .Values.tolerations }}
+      {{- with .Values.runtimeClassName }}
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- range $field, $value := dict "securityContext" .Values.podSecurityContext "imagePullSecrets" .Values.imagePullSecrets "nodeSelector" .Values.nodeSelector "affinity" .Values.affinity "tolerations" .Values.tolerations "dnsConfig" .Values.dnsConfig }}
       {{- with $value }}
       {{ $field }}:
         {{- toYaml . | nindent 8 }}
@@ -56,10 +70,8 @@ spec:
       {{- end }}
       containers:
         - name: evenkeel
-          {{- with .Values.image }}
-          image: {{ ternary (printf "%s:%s" .repository (include "evenkeel.flagValue" (default $.Chart.AppVersion .tag))) (printf "%s@%s" .repository .digest) (empty .digest) | quote }}
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          image: {{ include "evenkeel.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "evenkeel.args" . | nindent 12 }}
           env:
@@ -105,27 +117,11 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-      {{- if or $tlsSecret $clientCa }}
+          {{- with $mounts }}
           volumeMounts:
-            {{- if $tlsSecret }}
-            - name: tls
-              mountPath: /etc/evenkeel/tls
-              readOnly: true
-            {{- end }}
-            {{- if $clientCa }}
-            - name: client-ca
-              mountPath: /etc/evenkeel/client-ca
-              readOnly: true
-            {{- end }}
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+      {{- with $volumes }}
       volumes:
-        {{- if $tlsSecret }}
-        - name: tls
-          secret:
-            secretName: {{ quote $tlsSecret }}
-        {{- end }}
-        {{- if $clientCa }}
-        - name: client-ca
-          configMap:
-            name: {{ include "evenkeel.fullname" . }}-client-ca
-        {{- end }}
+        {{- toYaml . | nindent 8 }}
       {{- end }}

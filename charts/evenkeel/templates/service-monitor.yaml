@@ -14,4 +14,10 @@ spec:
     - port: metrics
       path: /metrics
       interval: {{ .Values.metrics.serviceMonitor.interval }}
+      {{- range $field, $value := pick .Values.metrics.serviceMonitor "relabelings" "metricRelabelings" }}
+      {{- with $value }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
 {{- end }}

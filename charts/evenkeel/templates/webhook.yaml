@@ -4,12 +4,17 @@
 {{- if eq .Values.certificates.mode "cert-manager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace $name) }}
 {{- end }}
+{{- if include "evenkeel.generatesPath" . }}
+{{- $_ := set $annotations "evenkeel.dev/path" "generated" }}
+{{- /* Argo CD cannot look the live path up, so it must leave this object as it is until the new pods are running. */}}
+{{- $_ := set $annotations "argocd.argoproj.io/sync-wave" "1" }}
+{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ quote $name }}
   labels:
-    {{- include "evenkeel.labels" . | nindent 4 }}
+    {{- include "evenkeel.labelsWith" (list . (dict "app.kubernetes.io/component" "webhook-configuration")) | nindent 4 }}
   annotations:
     {{- merge (deepCopy .Values.webhook.annotations) $annotations | toYaml | nindent 4 }}
 webhooks:
@@ -20,25 +25,10 @@ webhooks:
       {{- toYaml . | nindent 6 }}
     {{- end }}
     rules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        resources: [deployments, statefulsets, daemonsets]
-        operations: [CREATE, UPDATE]
-        scope: Namespaced
-      - apiGroups: [batch]
-        apiVersions: [v1]
-        resources: [jobs, cronjobs]
-        operations: [CREATE, UPDATE]
-        scope: Namespaced
-      - apiGroups: [argoproj.io]
-        apiVersions: [v1alpha1]
-        resources: [rollouts]
-        operations: [CREATE, UPDATE]
-        scope: Namespaced
-      {{- range .Values.workloadKinds }}
+      {{- range include "evenkeel.workloads" . | fromJsonArray }}
       - apiGroups: [{{ quote .group }}]
         apiVersions: [{{ quote .version }}]
-        resources: [{{ quote .resource }}]
+        resources: {{ toJson .resources }}
         operations: [CREATE, UPDATE]
         scope: Namespaced
       {{- end }}

@@ -2,6 +2,7 @@ import { hasStatus, KubeClient } from '../../kube/client.ts';
 import { messageOf } from '../../model/errors.ts';
 import { findInstallations, type Installation } from '../installation.ts';
 import { checkAccess } from './access.ts';
+import { checkCallers } from './callers.ts';
 import { checkCaBundle, checkCertificate, checkDigestKey } from './certificate.ts';
 import { checkDeployers } from './deployers.ts';
 import { checkDryRun } from './dry-run.ts';
@@ -24,6 +25,7 @@ const CHECKS: Record<string, Check> = {
   certificate: checkCertificate,
   'ca-bundle': checkCaBundle,
   'digest-key': checkDigestKey,
+  callers: checkCallers,
   lease: checkLease,
   namespaces: checkNamespaces,
   'dry-run': checkDryRun,
@@ -42,7 +44,7 @@ export async function examineCluster(client: KubeClient, namespace?: string): Pr
   if (installations.length === 0) {
     const missing = fail(
       'Evenkeel is not installed: no MutatingWebhookConfiguration points at it',
-      'helm upgrade --install evenkeel charts/evenkeel -n evenkeel-system --create-namespace',
+      'helm upgrade --install evenkeel charts/evenkeel -n evenkeel-system --create-namespace --set image.repository=REGISTRY/evenkeel',
     );
     findings.push({ check: 'installation', ...missing });
   }

@@ -46,7 +46,43 @@ describe('refusals', () => {
         reason: expect.any(String),
       });
     }
-    expect(log.lines.at(-1)).toMatchObject({ msg: 'request refused', status: 404, from: '127.0.0.1' });
+    expect(
+      log.lines.filter(({ level }) => level === 'warn'),
+      'logged once, without the path',
+    ).toEqual([
+      { level: 'warn', msg: 'refused callers that do not know the path', count: 1, from: '127.0.0.1' },
+    ]);
+  });
+
+  test('a stranger is refused and cut off before it has sent its body', async () => {
+    const { target } = await localWebhook();
+    const agent = new Agent({ keepAlive: true });
+    const outgoing = beginPost({ ...target, agent, path: '/guess', headers: { 'content-length': 1000 } });
+    outgoing.flushHeaders();
+    expect(await replyTo(outgoing)).toMatchObject({ status: 404, headers: { connection: 'close' } });
+  });
+
+  test('idle strangers can neither take the connection of the API server nor keep it from a new one', async () => {
+    const { target, webhook } = await localWebhook({ server: { maxConnections: 3 } });
+    const kept = { ...target, agent: new Agent({ keepAlive: true }) };
+    await post(kept, good);
+    const strangers: net.Socket[] = [];
+    for (let count = 0; count < 5; count++) {
+      strangers.push(
+        net
+          .connect(target)
+          .on('error', () => {})
+          .resume(),
+      );
+      await once(webhook.server, 'connection');
+    }
+    await eventually(() =>
+      expect(strangers.map(({ closed }) => closed)).toEqual([true, true, true, false, false]),
+    );
+    const again = beginPost(kept).end(JSON.stringify(good));
+    expect([(await replyTo(again)).status, again.reusedSocket]).toEqual([200, true]);
+    expect((await post(target, good)).status).toBe(200);
+    for (const stranger of strangers) stranger.destroy();
   });
 });
 
@@ -94,7 +130,7 @@ describe('size', () => {
     const { target, webhook } = await localWebhook({ server: { maxArrivingBytes: 3 * size } });
     let received = 0;
     webhook.server.on('request', (request) =>
-      request.on('data', (chunk: Buffer) => (received += chunk.length)),
+      request.once('resume', () => request.on('data', (chunk: Buffer) => (received += chunk.length))),
     );
     const senders = Array.from({ length: 12 }, () => beginPost(target));
     for (const sender of senders) sender.write(ofSize(size).slice(0, -1));
@@ -117,7 +153,7 @@ describe('size', () => {
     const sender = beginPost(target);
     let received = 0;
     webhook.server.once('request', (request) =>
-      request.on('data', (chunk: Buffer) => (received += chunk.length)),
+      request.once('resume', () => request.on('data', (chunk: Buffer) => (received += chunk.length))),
     );
     sender.write(Buffer.alloc(400_000));
     await eventually(() => received === 400_000);

@@ -60,7 +60,7 @@ test('while the API server is silent it is alive, says why it is not ready, and 
   const ready = await get('/readyz');
   expect([ready.status, await ready.text()]).toEqual([
     503,
-    'there is no valid certificate\nthe digest key is not loaded\nnamespaces and nodes are not listed yet\nits own account is not known yet\n',
+    'there is no valid certificate\nthe digest key is not loaded\nnamespaces and nodes are not listed yet\nits own account is not known yet\nits webhook configuration is not read yet\n',
   ]);
   expect(await (await get('/metrics')).text()).toContain('evenkeel_watch_healthy{resource="namespaces"} 0');
   expect(await daemon.end('SIGTERM')).toBe(0);
