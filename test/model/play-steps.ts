@@ -10,16 +10,18 @@ import { Oracle } from './oracle.ts';
 import { Player, type Step } from './steps.ts';
 
 const HOUR = 3_600_000;
+/** These steps have no bad value and no person who approves. The twin test has both. */
+const AT_ONCE = { approval: 'never', soak: '0' };
 
 /** The second namespace gets the same steps, with slow pods and one rollout at a time. */
-export async function playSteps(steps: Step[]) {
-  const { cluster, server, store } = await startMemoryCluster();
+export async function playSteps(steps: Step[], seed?: number) {
+  const { cluster, server, store } = await startMemoryCluster(seed);
   const home = await cluster.namespace({ name: HOME, optIn: false });
   const evenkeel = new MemoryEvenkeel(server, []);
   await evenkeel.start();
   const namespaces = [
-    await cluster.namespace({ name: 'quick' }),
-    await cluster.namespace({ name: 'slow', annotations: settings({ 'max-rollouts': '1' }) }),
+    await cluster.namespace({ name: 'quick', annotations: settings(AT_ONCE) }),
+    await cluster.namespace({ name: 'slow', annotations: settings({ ...AT_ONCE, 'max-rollouts': '1' }) }),
   ];
   namespaces[1].behave((started) => readyAfter(5000, namespaces[1], started));
   const oracles = namespaces.map((ns) => new Oracle(ns, store));

@@ -1,6 +1,6 @@
 // The twin test's site in memory. A history that fails here can be replayed on a real control plane.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { printHistory, type History } from '../twin/history.ts';
+import { BATCH, printHistory, type History } from '../twin/history.ts';
 import { play, type Result } from '../twin/play.ts';
 import { FLAGS, type Site } from '../twin/site.ts';
 import { inFakeTime } from './clock.ts';
@@ -10,10 +10,10 @@ import { MemoryHelm } from './helm.ts';
 
 const LEASE_MS = 15_000;
 
-/** One installation serves the namespaces of all these histories. */
+/** One installation serves the namespaces of all these histories. The cluster's delays follow from their batch. */
 export function playInMemory(histories: History[]): Promise<Result[]> {
   return inFakeTime(async () => {
-    const { cluster, server } = await startMemoryCluster();
+    const { cluster, server } = await startMemoryCluster(Math.floor(histories[0]!.seed / BATCH));
     await cluster.namespace({ name: HOME, optIn: false });
     const evenkeel = new MemoryEvenkeel(server, FLAGS);
     await evenkeel.start();

@@ -1,4 +1,5 @@
 // etcd and the garbage collector. A stored object is never changed in place.
+import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { pluralOf } from '../support/index.ts';
 import { copy, timestamp, type Stored } from './fields.ts';
@@ -39,7 +40,7 @@ export class Store {
     if (before && JSON.stringify(before) === JSON.stringify(object)) return before;
     const after = copy(object);
     const {
-      uid = `uid-${this.changes.length}`,
+      uid = randomUUID(),
       creationTimestamp = timestamp(),
       ...old
     } = before?.metadata ?? {};

@@ -19,10 +19,10 @@ export interface Upgrade {
 
 export type Action =
   | Upgrade
-  | { do: 'rollback' | 'reinstall' | 'nothing' }
+  | { do: 'rollback' | 'reinstall' | 'label' | 'nothing' }
   | { do: 'edit'; source: 'app' | 'flags' | 'tls'; to: 'new' | 'bad' | 'last-good' }
   | { do: 'scale'; workload: 'web' | 'cache'; replicas: number }
-  | { do: 'label' | 'restart' | 'evict'; workload: WorkloadName };
+  | { do: 'restart' | 'evict'; workload: WorkloadName };
 
 /** Under `unreachable` the replicas run on, and under `down` they do not. Both last for the whole step. */
 export type Fault = 'unreachable' | 'down' | 'failover' | 'new-key';
@@ -105,11 +105,12 @@ function anyAction(dice: Dice, inOutage: boolean): Action {
     return { do: 'edit', source, to: dice.pick(['new', 'new', 'bad', 'last-good']) };
   };
   const rollback = (): Action => ({ do: 'rollback' });
-  const rare = (): Action => dice.pick([replacing, replacing, (): Action => ({ do: 'reinstall' })])();
+  const rare = (): Action =>
+    dice.pick<Action>([replacing(), replacing(), { do: 'reinstall' }, { do: 'label' }]);
   const byHand = (): Action =>
     dice.oneIn(3)
       ? { do: 'scale', workload: dice.pick(['web', 'cache']), replicas: dice.pick([1, 2, 3]) }
-      : { do: dice.pick(['label', 'restart', 'evict']), workload: dice.pick(WORKLOAD_NAMES) };
+      : { do: dice.pick(['restart', 'evict']), workload: dice.pick(WORKLOAD_NAMES) };
   const often = [bump, upgrade, broken, edit, byHand];
   return dice.pick([...often, ...often, rollback, rare])();
 }
@@ -132,6 +133,8 @@ export function historyOf(
   const steps = faultsOf(Math.floor(seed / BATCH), length).map((fault): Step => {
     const action = (dice.oneIn(2) ? repairs.shift() : undefined) ?? anyAction(dice, isOutage(fault));
     const repair = repairOf(action, dice);
+    // While something is broken, changes wait, and a write to their workloads must not deliver them.
+    if (repair && dice.oneIn(2)) repairs.push({ do: 'label' });
     if (repair) repairs.push(repair);
     // Argo CD stores no values, so a checksum that the user passes in looks like the chart's own whenever the
     // chart's version changes with it.

@@ -2,7 +2,16 @@
 import { configMap, eventually, secret, tolerate, type TestNamespace } from '../support/index.ts';
 import type { Command, Deployer, DeployOptions } from './deployer.ts';
 import type { Action, Upgrade } from './history.ts';
-import { BAD, CHART_SOURCES, SOURCES, WORKLOADS, type Release, type SourceName } from './release.ts';
+import {
+  BAD,
+  CHART_SOURCES,
+  SOURCES,
+  WORKLOAD_NAMES,
+  WORKLOADS,
+  type Release,
+  type SourceName,
+  type WorkloadName,
+} from './release.ts';
 import { readConfig, type Config } from './snapshot.ts';
 
 export interface Side {
@@ -74,19 +83,35 @@ export class Operator {
           const [pod] = await api.list('Pod', { labelSelector: `app=${action.workload}` });
           await api.delete('Pod', pod!.metadata!.name!).catch(tolerate(404));
         });
+      case 'label': {
+        const patch = { metadata: { labels: { touched: serial } } };
+        return this.#patch(action.do, WORKLOAD_NAMES, patch);
+      }
+      case 'scale':
+        return this.#patch(action.do, [action.workload], { spec: { replicas: action.replicas } });
       default: {
         const annotations = { 'kubectl.kubernetes.io/restartedAt': serial };
-        const patch =
-          action.do === 'scale'
-            ? { spec: { replicas: action.replicas } }
-            : action.do === 'label'
-              ? { metadata: { labels: { touched: serial } } }
-              : { spec: { template: { metadata: { annotations } } } };
-        return this.#byHand(action.do, ({ api }) =>
-          api.patch(WORKLOADS[action.workload], action.workload, patch, { fieldManager: 'kubectl-patch' }),
-        );
+        return this.#patch(action.do, [action.workload], {
+          spec: { template: { metadata: { annotations } } },
+        });
       }
     }
+  }
+
+  /** Those values of `failedConfig` that no successful deployment had. */
+  get neverDeployed(): Config {
+    const failed = CHART_SOURCES.filter((source) =>
+      this.deployed.every(({ values }) => values[SOURCES[source].key] !== this.failedConfig[source]),
+    );
+    return Object.fromEntries(failed.map((source) => [source, this.failedConfig[source]]));
+  }
+
+  #patch(what: string, names: WorkloadName[], patch: object): Promise<Done> {
+    return this.#byHand(what, ({ api }) =>
+      Promise.all(
+        names.map((name) => api.patch(WORKLOADS[name], name, patch, { fieldManager: 'kubectl-patch' })),
+      ),
+    );
   }
 
   async #upgrade({ bump, change = [], breaks, how }: Upgrade): Promise<Done> {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import type { Action } from './history.ts';
 import type { Both, Done } from './operator.ts';
+import type { Courses } from './pod-log.ts';
 import {
   CHECKSUMS,
   NOISE,
@@ -18,6 +19,7 @@ export interface Played extends Done {
   outage: boolean;
   before: Both<Snapshot>;
   after: Both<Snapshot>;
+  courses: Both<Courses>;
 }
 
 /** Every command that succeeded without Evenkeel succeeded with it. */
@@ -30,6 +32,8 @@ export function failedCommands({ commands: { plain, served } }: Done): string[] 
 export interface Gates {
   maxRollouts: number;
   failedConfig: Config;
+  /** The UIDs of pods that may hold either of two values, for all that the cluster's times can tell. */
+  tied: Set<string>;
   /** The reasons of the Events on a workload since its pods were last all current. */
   said(name: WorkloadName): string[];
 }
@@ -37,6 +41,11 @@ export interface Gates {
 /** No pod holds outdated config, unless a gate says why. What the gate says must be true as well. */
 export function outdatedPods({ config, workloads }: Snapshot, gates: Gates): string[] {
   const outdated = (name: WorkloadName) => workloads[name].pods.flatMap((pod) => outdatedIn(pod, config));
+  // A restart is one for all its sources, so it also waits at the gates of a source that is only in doubt.
+  const due = (name: WorkloadName): SourceName[] =>
+    workloads[name].pods.flatMap((pod) =>
+      gates.tied.has(pod.uid) ? (Object.keys(pod.config) as SourceName[]) : outdatedIn(pod, config),
+    );
   const stuck = WORKLOAD_NAMES.filter((name) => workloads[name].rollout === 'stuck');
   // Its newest pod has today's config and cannot start, so Kubernetes keeps the older ones.
   const delivered = (name: WorkloadName): boolean =>
@@ -44,7 +53,7 @@ export function outdatedPods({ config, workloads }: Snapshot, gates: Gates): str
     workloads[name].pods.some((pod) => !pod.works && outdatedIn(pod, config).length === 0);
   const failed = (name: WorkloadName): boolean =>
     gates.said(name).includes('ReleaseFailed') &&
-    outdated(name).some((source) => gates.failedConfig[source] === config[source]);
+    due(name).some((source) => gates.failedConfig[source] === config[source]);
   const queued = (name: WorkloadName): boolean =>
     gates.said(name).includes('RolloutQueued') &&
     stuck.filter((other) => other !== name).length >= gates.maxRollouts;
@@ -54,7 +63,7 @@ export function outdatedPods({ config, workloads }: Snapshot, gates: Gates): str
       (other) =>
         other !== name &&
         WORKLOADS[other] === 'StatefulSet' &&
-        outdated(name).some((source) => source in workloads[other].pods[0]!.config) &&
+        due(name).some((source) => source in workloads[other].pods[0]!.config) &&
         (delivered(other) || failed(other) || queued(other)),
     );
 

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { TooSlow } from './deployer.ts';
 import { isOutage, printHistory, type Action, type Fault, type History, type Step } from './history.ts';
+import { PodLog } from './pod-log.ts';
 import type { Site } from './site.ts';
 import { Twins, type Tally } from './twins.ts';
 
@@ -17,9 +18,10 @@ export interface Result {
 
 /** The histories must have the same faults at the same steps. */
 export async function play(site: Site, histories: History[]): Promise<Result[]> {
+  const log = new PodLog(site.cluster.api);
   const players = await Promise.all(
     histories.map(async (history) => {
-      const twins = await Twins.install(site, history);
+      const twins = await Twins.install(site, log, history);
       return { twins, result: { history, tally: twins.tally } as Result };
     }),
   );
@@ -39,6 +41,7 @@ export async function play(site: Site, histories: History[]): Promise<Result[]> 
     await site.start();
     await round(index, undefined, { do: 'nothing' });
   }
+  log.stop();
   await Promise.all(players.map(({ twins }) => twins.remove()));
   return players.map(({ result }) => result);
 }

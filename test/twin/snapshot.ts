@@ -98,7 +98,7 @@ export async function readConfig({ api }: TestNamespace): Promise<Pick<Snapshot,
   return { config, writtenAt };
 }
 
-const isReady = ({ status }: V1Pod): boolean =>
+export const isReady = ({ status }: V1Pod): boolean =>
   status?.conditions?.some(({ type, status: is }) => type === 'Ready' && is === 'True') ?? false;
 
 function isOf({ metadata, spec }: V1Pod, template: V1PodTemplateSpec): boolean {
@@ -150,11 +150,13 @@ export async function takeSnapshot(ns: TestNamespace): Promise<Snapshot> {
 }
 
 /** For a report: each workload's pods, and what they hold. */
-export function printSnapshot({ config, workloads }: Snapshot): string {
+export function printSnapshot({ config, writtenAt, workloads }: Snapshot): string {
+  const time = (second: number): string => new Date(second * 1000).toISOString().slice(11, 19);
   const print = (values: Config): string => Object.entries(values).join(' ').replaceAll(',', '=');
   const lines = Object.entries(workloads).flatMap(([name, { rollout, template, pods }]) => [
     `  ${name}, ${rollout}: ${JSON.stringify({ ...template.metadata?.labels, ...template.metadata?.annotations }).replaceAll(/(?<=\w{8})\w{24,}/g, '')}`,
-    ...pods.map((pod) => `    ${pod.name} ${pod.image} ${print(pod.config)}`),
+    ...pods.map((pod) => `    ${pod.name} ${pod.image} ${print(pod.config)} since ${time(pod.startedAt)}`),
   ]);
-  return [`  config: ${print(config)}`, ...lines].join('\n');
+  const writes = Object.entries(writtenAt).map(([source, at]) => `${source} ${time(at)}`);
+  return [`  config: ${print(config)}, written: ${writes.join(' ')}`, ...lines].join('\n');
 }

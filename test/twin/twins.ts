@@ -4,6 +4,8 @@ import { eventually, settings, tolerate, type TestNamespace } from '../support/i
 import type { Action, History } from './history.ts';
 import { onBoth, Operator, type Both, type Side } from './operator.ts';
 import * as oracle from './oracle.ts';
+import * as pacing from './pacing-rules.ts';
+import type { Courses, PodLog } from './pod-log.ts';
 import { firstRelease, WORKLOAD_NAMES, WORKLOADS, type Release, type WorkloadName } from './release.ts';
 import type { Site } from './site.ts';
 import { readyAfter } from './slow-pods.ts';
@@ -22,6 +24,7 @@ export interface Tally {
 export class Twins {
   readonly tally: Tally = { steps: 0, restartsAvoided: 0, restartsAdded: 0, hooksSkipped: 0 };
   readonly #site: Site;
+  readonly #log: PodLog;
   readonly #history: History;
   readonly #sides: Both<Side>;
   readonly #operator: Operator;
@@ -32,16 +35,21 @@ export class Twins {
   #podsSeen = 0;
   readonly #currentAt = new Map<WorkloadName, number>();
 
-  private constructor(site: Site, history: History, sides: Both<Side>) {
+  private constructor(site: Site, log: PodLog, history: History, sides: Both<Side>) {
     this.#site = site;
+    this.#log = log;
     this.#history = history;
     this.#sides = sides;
     this.#operator = new Operator(sides, firstRelease(history.prePull));
   }
 
-  static async install(site: Site, history: History): Promise<Twins> {
+  static async install(site: Site, log: PodLog, history: History): Promise<Twins> {
     const sides = await onBoth({ plain: false, served: true }, async (optIn) => {
-      const annotations = settings({ 'max-rollouts': String(history.maxRollouts) });
+      const annotations = settings({
+        'max-rollouts': String(history.maxRollouts),
+        approval: 'never',
+        soak: '0',
+      });
       const ns = await site.cluster.namespace({ optIn: optIn && !history.optInLater, annotations });
       const ms = (history.podSeconds ?? 0) * 1000;
       ns.behave((started) => {
@@ -52,7 +60,7 @@ export class Twins {
       });
       return { ns, deployer: await site.deployer(history.deployer, ns) };
     });
-    const twins = new Twins(site, history, sides);
+    const twins = new Twins(site, log, history, sides);
     const { commands, tried } = await twins.#operator.install();
     const failure = [...commands.plain, ...commands.served].find(({ ok }) => !ok);
     if (failure) throw new Error(`the installation failed:\n${failure.output}`);
@@ -64,6 +72,7 @@ export class Twins {
     }
     const faults = await twins.#rest(false);
     if (faults.length > 0) throw new Error(faults.join('\n'));
+    twins.#courses(twins.#now);
     twins.#podsSeen = twins.#now.served.started.length;
     twins.#migrated = { schema: tried!.values.schema, by: tried };
     return twins;
@@ -77,7 +86,7 @@ export class Twins {
     const failed = oracle.failedCommands(done);
     await faultOver;
     const restless = await this.#rest(outage || failed.length > 0);
-    const played = { ...done, action, outage, before, after: this.#now };
+    const played = { ...done, action, outage, before, after: this.#now, courses: this.#courses(before) };
     if (action.do === 'reinstall') this.#migrated = {};
     const faults = [
       ...failed,
@@ -85,6 +94,10 @@ export class Twins {
       ...oracle.needlessRestarts(played, this.#doubts),
       ...oracle.missedRestarts(played),
       ...oracle.skippedHooks(played, this.#migrated.schema),
+      ...pacing.tooManyRollouts(played, this.#history.maxRollouts),
+      ...pacing.outOfOrder(played),
+      ...pacing.deliveredFailure(played, this.#operator.neverDeployed, this.#doubts),
+      ...pacing.deliveredByLabel(played),
     ];
     this.#followDatabase(played);
     for (const uid of oracle.tiedPods(played, this.#podsSeen)) this.#doubts.tied.add(uid);
@@ -113,6 +126,11 @@ export class Twins {
 
   async remove(): Promise<void> {
     await onBoth(this.#sides, ({ ns }) => this.#site.cluster.api.delete('Namespace', ns.name));
+  }
+
+  #courses(before: Both<Snapshot>): Both<Courses> {
+    const of = (side: keyof Both<Side>): Courses => this.#log.read(this.#sides[side].ns.name, before[side]);
+    return { plain: of('plain'), served: of('served') };
   }
 
   /** Waits until nothing moves and nothing is left to deliver. Gives what is still wrong if that never comes. */
@@ -167,6 +185,7 @@ export class Twins {
     return oracle.outdatedPods(this.#now.served, {
       maxRollouts: this.#history.maxRollouts,
       failedConfig,
+      tied: this.#doubts.tied,
       said,
     });
   }

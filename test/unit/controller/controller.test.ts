@@ -10,12 +10,12 @@ const edit = ({ ns }: World, a: string | number) =>
 const total = (world: World) => Object.values(world.rolledAt).flat().length;
 const callsToWorkloads = (world: World) => world.calls.filter(({ path }) => path.includes('/deployments/'));
 
-/** Pods never turn Ready on a value that starts with `bad`. */
+/** Pods never turn Ready on a value that starts with `bad`. There is no canary, which would hide the other gates. */
 function running(
   { count = 1, annotations, flags }: { count?: number; annotations?: Strings; flags?: string[] },
   story: (world: World) => Promise<void>,
 ) {
-  return scenario({ flags }, async (world) => {
+  return scenario({ flags, namespace: { annotations: settings({ soak: '0' }) } }, async (world) => {
     world.ns.behave(({ config }) => (config['configmap/app'].a.startsWith('bad') ? 'never-ready' : 'run'));
     await edit(world, 0);
     await world.ns.apply(secret('login', { a: '0' }));

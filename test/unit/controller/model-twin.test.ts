@@ -25,6 +25,7 @@ test.for(batches)(
 );
 
 const upgrade = (more) => ({ do: 'upgrade', ...more });
+const edit = (source, to, more = {}) => ({ do: 'edit', source, to, ...more });
 const EVERYTHING = ['greeting', 'password', 'schema'];
 
 test.for([
@@ -57,17 +58,29 @@ test.for([
   [
     'so do pods from before the opt-in',
     [upgrade({ breaks: 'image' }), { do: 'rollback', fault: 'down' }],
-    true,
+    { optInLater: true },
   ],
-])('%s', async ([, steps, optInLater]) => {
+  [
+    'a restart that is only in doubt for a shared source waits for the StatefulSet too',
+    [
+      upgrade({ change: ['greeting'], breaks: 'schema' }),
+      upgrade({ change: ['nonce'], fault: 'down' }),
+      edit('flags', 'bad', { fault: 'down' }),
+    ],
+    { optInLater: true, maxRollouts: 1, podSeconds: 0 },
+  ],
+  ['a label delivers nothing that waits', [edit('app', 'bad'), { do: 'label' }]],
+  ['StatefulSets restart first', [edit('app', 'new')]],
+  ['no more restart at once than max-rollouts', [edit('flags', 'new')], { maxRollouts: 1 }],
+])('%s', async ([, steps, more]) => {
   const histories = HELM.map((deployer) => ({
     seed: 0,
     deployer,
     maxRollouts: 5,
     prePull: false,
-    optInLater,
     podSeconds: 2,
     steps,
+    ...more,
   }));
   for (const { failure } of await playInMemory(histories)) expect(failure).toBeUndefined();
 });

@@ -9,11 +9,15 @@ test('after any sequence no pod holds outdated config, and no rollout lacks a ca
   const numRuns = Number(process.env.MODEL_RUNS ?? 25);
   let deliveries = 0;
   await fc.assert(
-    fc.asyncProperty(fc.array(anyStep, { maxLength: 30, size: 'max' }), async (steps) => {
-      const outcome = await inFakeTime(() => playSteps(steps));
-      deliveries += outcome.deliveries;
-      expect(outcome.faults).toEqual([]);
-    }),
+    fc.asyncProperty(
+      fc.array(anyStep, { maxLength: 30, size: 'max' }),
+      fc.noShrink(fc.nat()),
+      async (steps, delays) => {
+        const outcome = await inFakeTime(() => playSteps(steps, delays));
+        deliveries += outcome.deliveries;
+        expect(outcome.faults).toEqual([]);
+      },
+    ),
     { seed: Number(process.env.MODEL_SEED ?? 3), numRuns },
   );
   expect(deliveries).toBeGreaterThan(numRuns);
