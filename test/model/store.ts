@@ -39,11 +39,7 @@ export class Store {
     const before = this.get(plural, namespace as string, name as string);
     if (before && JSON.stringify(before) === JSON.stringify(object)) return before;
     const after = copy(object);
-    const {
-      uid = randomUUID(),
-      creationTimestamp = timestamp(),
-      ...old
-    } = before?.metadata ?? {};
+    const { uid = randomUUID(), creationTimestamp = timestamp(), ...old } = before?.metadata ?? {};
     const { resourceVersion, generation = 0 } = old;
     Object.assign(after.metadata, { uid, creationTimestamp, resourceVersion, generation });
     if (before && isDeepStrictEqual(before, after)) return before;

@@ -128,7 +128,10 @@ export class Operator {
       this.deployed.push((this.#live = tried));
       this.failedConfig = {};
     } else {
-      for (const source of CHART_SOURCES) this.failedConfig[source] = tried.values[SOURCES[source].key];
+      // One that fails at its migration writes little, and leaves what an earlier failure wrote.
+      const { config } = await readConfig(this.#sides.plain.ns);
+      for (const source of CHART_SOURCES)
+        if (config[source] === tried.values[SOURCES[source].key]) this.failedConfig[source] = config[source];
       if (!rollback) this.#live = undefined;
     }
     return { commands, tried, restored: rollback && this.#live };

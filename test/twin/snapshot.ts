@@ -117,7 +117,8 @@ function workloadOf(object: ObjectOf[RollingKind], all: V1Pod[], started: Pod[])
   const pods = started.filter(({ uid }) => uids.has(uid));
   const wanted =
     (spec as { replicas?: number }).replicas ??
-    (status as { desiredNumberScheduled: number }).desiredNumberScheduled;
+    (status as { desiredNumberScheduled?: number } | undefined)?.desiredNumberScheduled ??
+    0;
   const current = pods.filter(({ uid }) =>
     isOf(
       live.find((pod) => pod.metadata!.uid === uid)!,

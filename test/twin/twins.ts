@@ -82,7 +82,7 @@ export class Twins {
   async play(action: Action, outage: boolean, faultOver?: Promise<void>): Promise<string[]> {
     const before = (this.#before = this.#now);
     const acting = this.#operator.act(action);
-    const [done] = await Promise.all([acting, outage && this.#restartCrashedDuring(acting)]);
+    const [done] = await Promise.all([acting, this.#restartCrashedDuring(acting, outage)]);
     const failed = oracle.failedCommands(done);
     await faultOver;
     const restless = await this.#rest(outage || failed.length > 0);
@@ -157,13 +157,12 @@ export class Twins {
     }
   }
 
-  /** Evenkeel may have delivered a bad value before it went away, and cannot bring the fix. */
-  async #restartCrashedDuring(work: Promise<unknown>): Promise<void> {
-    const run = { over: false };
-    void Promise.allSettled([work]).then(() => (run.over = true));
-    while (!run.over) {
-      await sleep(this.#site.quietMs / 2);
-      await restartCrashed(this.#sides.served.ns, WORKLOAD_NAMES);
+  /** In an outage, Evenkeel may have delivered a bad value before it went away, and cannot bring the fix. */
+  async #restartCrashedDuring(work: Promise<unknown>, outage: boolean): Promise<void> {
+    const over = Promise.allSettled([work]);
+    while (!(await Promise.race([over, sleep(this.#site.quietMs / 2)]))) {
+      const mended = await restartCrashed(this.#sides.plain.ns, WORKLOAD_NAMES);
+      await restartCrashed(this.#sides.served.ns, outage ? WORKLOAD_NAMES : mended);
     }
   }
 
