@@ -29,7 +29,7 @@ import { templateIn } from '../workloads/normal-form.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
 import { appliedOver } from './applied-over.ts';
 import { hookRow, plainRow, rowOf, withDoubt, withRemark, type PlanRow } from './plan-row.ts';
-import { deployedSide, plannedReleases, sideInFiles } from './planned-release.ts';
+import { plannedReleases, sideInFiles, storedSides } from './planned-release.ts';
 import { isUpgraded, ownedByHelm, plannedWorkloads } from './planned-workloads.ts';
 import type { ReleaseInputs } from './printed-release.ts';
 import { upgradedFacts } from './upgraded-facts.ts';
@@ -52,7 +52,7 @@ export async function planAgainstCluster(
   const releaseFor = ({ metadata }: KubeObject): Release[] => {
     const [storage, name = ''] = [storageNamespaceOf(metadata), helmReleaseOf(metadata)];
     return plannedReleases(() =>
-      Promise.all([deployedSide(clusterReader(client), storage, name), sideInFiles(stream, storage, inputs)]),
+      Promise.all([storedSides(clusterReader(client), storage, name), sideInFiles(stream, storage, inputs)]),
     );
   };
   const rows: PlanRow[] = [];

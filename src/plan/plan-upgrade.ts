@@ -43,9 +43,10 @@ export async function planBetween(
   const old = objectsOf(older).map(asInstalled);
   const sent = objectsOf(newer).filter(isUpgraded).map(asInstalled);
   const completed = withOutsideSources([...old, ...sent], kinds);
-  const [release, withOtherValues] = plannedReleases(() =>
-    Promise.all([sideInFiles(older, home, inputs[0]), sideInFiles(newer, home, inputs[1])]),
-  );
+  const [release, withOtherValues] = plannedReleases(async () => [
+    [await sideInFiles(older, home, inputs[0])],
+    await sideInFiles(newer, home, inputs[1]),
+  ]);
   const key = throwawayKey();
   const before = { facts: new StreamFacts(completed(old)), installation, key };
   const left = old.filter((object) => !isUpgraded(object));

@@ -94,9 +94,15 @@ describe.concurrent.each(HELM_VERSIONS)('Helm %s', (helm) => {
     expect(await expectRestarts('web=two', ['web', 'worker'])).toMatch(
       /deployment\/web .*configmap\/web changed too, and checksum\/config covers it/,
     );
+    // A failed upgrade may have reached any workload, so the next one is judged against it too.
+    await expect(upgrade(++minor, '--set', 'token=lost,memory=none')).rejects.toThrow(
+      /quantities must match/,
+    );
+    await ns.allRolledOut();
+    await expectRestarts('token=second-0f-two,memory=2Gi', ['worker']);
 
     const report = JSON.parse((await ns.evenkeel(['report', '-n', ns.name, '-o', 'json'])).stdout);
-    expect(JSON.stringify(report)).toContain('"upgrades":3,"restarts":9,"avoided":5,"added":0');
+    expect(JSON.stringify(report)).toContain('"upgrades":4,"restarts":12,"avoided":8,"added":0');
 
     writeFileSync(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 2.0.0\n');
     const { stdout } = await ns.helm(helm, [
