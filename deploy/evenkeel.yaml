@@ -143,10 +143,10 @@ rules:
   - apiGroups: ["monitoring.coreos.com"]
     resources: ["podmonitors"]
     verbs: ["list"]
-  # What Evenkeel did, and what it waits for.
+  # What Evenkeel did and what it waits for, and why a StatefulSet or DaemonSet could not make a pod.
   - apiGroups: [""]
     resources: ["events"]
-    verbs: ["create","patch"]
+    verbs: ["list","watch","create","patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

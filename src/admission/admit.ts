@@ -4,8 +4,9 @@ import type { Request } from '../engine/request.ts';
 import type { Decision } from '../model/decision.ts';
 import { keyWithId, type DigestKey } from '../model/digest.ts';
 import type { Edit } from '../model/edits.ts';
+import { errandOf, type Errand } from '../model/errands.ts';
 import type { FactReader } from '../model/facts.ts';
-import { ACKNOWLEDGED, ADOPTING_MANAGER, FIELD_MANAGER, STATE } from '../model/names.ts';
+import { ACKNOWLEDGED, STATE } from '../model/names.ts';
 import type { KubeObject, Pod, Strings, Workload } from '../model/objects.ts';
 import type { ReasonCode } from '../model/reasons.ts';
 import type { Settings } from '../model/settings.ts';
@@ -61,6 +62,11 @@ export function admitter(options: AdmitterOptions): Admit {
   } = options;
   const load = { reviews: 0, bytes: 0 };
 
+  function errandIn({ options: sent, userInfo, dryRun }: ReviewRequest): Errand | undefined {
+    const isOurs = userInfo?.username !== undefined && userInfo.username === options.account?.();
+    return errandOf(sent?.fieldManager, { isOurs, dryRun: dryRun === true });
+  }
+
   /** Another replica may have seen a new key first. Taking its state for one under a lost key would lose a change. */
   async function keyFor({ oldObject }: ReviewRequest): Promise<DigestKey | undefined> {
     const key = options.key();
@@ -77,7 +83,8 @@ export function admitter(options: AdmitterOptions): Admit {
     return {
       kind: kindIn(group, kind, kinds),
       fieldManager: review.options?.fieldManager,
-      caller: callerOf(review),
+      ...(errandIn(review) ?? { caller: 'write' }),
+      user: review.userInfo?.username,
       kinds,
       homeAnnotations: options.homeAnnotations?.(),
       namespace: review.namespace,
@@ -165,18 +172,13 @@ export function admitter(options: AdmitterOptions): Admit {
 
     if (rejection) return { uid, allowed: false, status: { code: 403, message: rejection } };
     // A webhook that failed open also makes for a 200. This goes first, where no limit can drop it.
-    const first = callerOf(review) === 'write' ? [] : [ACKNOWLEDGED];
+    const first = errandIn(review) ? [ACKNOWLEDGED] : [];
     const warnings = warningsOf(
       reasons.filter(({ warn }) => warn).map(({ text }) => text),
       first,
     );
     return { uid, allowed: true, ...patchOf(edits), warnings: warnings.length > 0 ? warnings : undefined };
   };
-}
-
-function callerOf({ options }: ReviewRequest): Request['caller'] {
-  if (options?.fieldManager === ADOPTING_MANAGER) return 'adoption';
-  return options?.fieldManager === FIELD_MANAGER ? 'controller' : 'write';
 }
 
 function concernsUs(

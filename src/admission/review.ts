@@ -16,6 +16,7 @@ const reviewSchema = z.object({
     name: z.optional(z.string().check(z.maxLength(253))),
     dryRun: z.nullish(z.boolean()),
     options: z.nullish(z.object({ fieldManager: z.optional(z.string()) })),
+    userInfo: z.nullish(z.object({ username: z.optional(z.string()) })),
     object,
     oldObject: object,
   }),

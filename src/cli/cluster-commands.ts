@@ -1,7 +1,8 @@
 // The flags and help of the commands that work on a cluster.
 import { Command, InvalidArgumentError } from 'commander';
-import { WORKLOAD_STATES, type WorkloadState } from '../inspect/status/states.ts';
 import { listItems, oneOf } from '../model/setting-values.ts';
+import { WORKLOAD_STATES, type WorkloadState } from '../model/states.ts';
+import type { ConnectOptions } from './connect.ts';
 import type { DoctorOptions } from './doctor.ts';
 import type { ExplainOptions } from './explain.ts';
 import type { ForgetOptions } from './forget.ts';
@@ -10,6 +11,7 @@ import type { HistoryOptions } from './history.ts';
 import { examples, outputOption, withCluster, withScope } from './options.ts';
 import type { ReportOptions } from './report.ts';
 import type { StatusOptions } from './status.ts';
+import type { WaitOptions } from './wait.ts';
 
 export function clusterCommands(): Command[] {
   return [
@@ -17,6 +19,9 @@ export function clusterCommands(): Command[] {
     statusCommand(),
     explainCommand(),
     historyCommand(),
+    waitCommand(),
+    consentCommand('approve'),
+    consentCommand('dismiss'),
     freezeCommand(),
     thawCommand(),
     forgetCommand(),
@@ -35,6 +40,7 @@ function reportCommand(): Command {
     .action(async (options: ReportOptions) => (await import('./report.ts')).report(options));
 }
 
+const WORKLOADS_OR_SOURCES = 'workloads, or a ConfigMap or Secret for those that read it; by default all';
 const STATE = oneOf(...WORKLOAD_STATES);
 
 function addStates(text: string, earlier: WorkloadState[] = []): WorkloadState[] {
@@ -48,10 +54,60 @@ function statusCommand(): Command {
   return withScope(new Command('status'))
     .summary('show whose pods have the current config, and who waits for what')
     .description("Show whether each workload's pods have the current config, and if not, why.")
+    .argument('[KIND/NAME...]', WORKLOADS_OR_SOURCES)
     .option('--state <states>', `only workloads in these states: ${STATE.allowed}`, addStates)
     .addOption(outputOption())
-    .addHelpText('after', examples('evenkeel status -n shop', 'evenkeel status -A --state stuck,stale'))
-    .action(async (options: StatusOptions) => (await import('./status.ts')).status(options));
+    .addHelpText(
+      'after',
+      examples(
+        'evenkeel status -n shop',
+        'evenkeel status configmap/app -n shop',
+        'evenkeel status -A --state stuck,stale',
+      ),
+    )
+    .action(async (targets: string[], options: StatusOptions) =>
+      (await import('./status.ts')).status(targets, options),
+    );
+}
+
+function waitCommand(): Command {
+  return withScope(new Command('wait'))
+    .summary("wait until the pods have today's config and are healthy")
+    .description(
+      "Wait until the pods have today's config and are healthy. It ends with 1 if a workload is stuck, stale or waits for approval, or the time is up, and with 2 on an error.",
+    )
+    .argument('[KIND/NAME...]', WORKLOADS_OR_SOURCES)
+    .option('--timeout <duration>', 'how long to wait; 0 looks once', '10m')
+    .addHelpText(
+      'after',
+      examples('evenkeel wait configmap/app -n shop', 'evenkeel wait deployment/web -n shop --timeout 5m'),
+    )
+    .action(async (targets: string[], options: WaitOptions) =>
+      (await import('./wait.ts')).wait(targets, options),
+    );
+}
+
+const CONSENTS = {
+  approve: [
+    'let a restart go ahead that waits for approval or the canary',
+    'Let the change that waits now go ahead, past approval and the canary. It covers no later change.',
+  ],
+  dismiss: [
+    'record that pods need no restart for a change',
+    'Record that these pods need no restart for the change that waits now. It covers no later change.',
+  ],
+} as const;
+
+function consentCommand(name: keyof typeof CONSENTS): Command {
+  const [summary, description] = CONSENTS[name];
+  return withCluster(new Command(name))
+    .summary(summary)
+    .description(description)
+    .argument('<KIND/NAME...>', 'workloads, such as statefulset/db')
+    .addHelpText('after', examples(`evenkeel ${name} statefulset/db -n shop`))
+    .action(async (targets: string[], options: ConnectOptions) =>
+      (await import('./consent.ts')).consent(name, targets, options),
+    );
 }
 
 function historyCommand(): Command {
@@ -95,9 +151,9 @@ function explainCommand(): Command {
   return withCluster(new Command('explain'))
     .summary('show what a workload consumes and why it last restarted')
     .description(
-      'Show what a workload consumes, why it last restarted, what is held or waiting, and its settings.',
+      'Show what a workload consumes, why it last restarted, what is held or waiting, and its settings. For a ConfigMap or a Secret, show who reads it.',
     )
-    .argument('<KIND/NAME>', 'a workload, such as deployment/web')
+    .argument('<KIND/NAME>', 'a workload, such as deployment/web, or a ConfigMap or Secret')
     .addOption(outputOption())
     .addHelpText('after', examples('evenkeel explain deployment/web -n shop'))
     .action(async (target: string, options: ExplainOptions) =>

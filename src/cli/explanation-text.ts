@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import type { Consumed, Explanation } from '../inspect/explain.ts';
+import type { Reader } from '../inspect/status/readers.ts';
 import { printReload, type Reload } from '../model/reload-setting.ts';
 import type { SourceKeyRef } from '../model/setting-values.ts';
 import { SETTINGS } from '../model/settings.ts';
@@ -21,11 +22,6 @@ export function explanationText(explanation: Explanation): string {
     events,
     settings,
   } = explanation;
-  const section = (title: string, rows: string[][], empty: string): string[] => [
-    '',
-    styleText('bold', title),
-    ...(rows.length > 0 ? columns(rows) : [empty]).map((line) => `  ${line}`),
-  ];
   const stateText = state ? ` is ${state}${reason ? ` (${reason})` : ''}` : '';
   const heldRows = Object.entries(held).map(([field, value]) => [
     `${field} is held back until the next restart: the chart ${value === null ? 'removes it' : `sets it to ${value}`}`,
@@ -58,7 +54,38 @@ export function explanationText(explanation: Explanation): string {
   ].join('\n');
 }
 
-function keysText({ keys, except }: Consumed): string {
+export function readersText(heading: string, readers: Reader[]): string {
+  const HAS = {
+    yes: 'has it',
+    no: 'has an old value',
+    some: 'is getting it',
+    unknown: 'may have an old value',
+  };
+  const rows = readers.map((reader) => [
+    `${reader.kind.toLowerCase()}/${reader.name}`,
+    keysText(reader) === '-' ? 'not followed' : keysText(reader),
+    HAS[reader.hasValue],
+    reader.reason ? `${reader.state} (${reader.reason})` : reader.state,
+  ]);
+  const behind = readers
+    .filter(({ hasValue, message }) => hasValue !== 'yes' && message)
+    .map(({ message }) => [message]);
+  return [
+    printable(heading),
+    ...section('Read by', rows, 'no workload'),
+    ...section('Waiting or under way', behind, 'nothing'),
+  ].join('\n');
+}
+
+function section(title: string, rows: string[][], empty: string): string[] {
+  return [
+    '',
+    styleText('bold', title),
+    ...(rows.length > 0 ? columns(rows) : [empty]).map((line) => `  ${line}`),
+  ];
+}
+
+function keysText({ keys, except }: Pick<Consumed, 'keys' | 'except'>): string {
   if (keys) return `keys ${keys.join(', ')}`;
   if (!except) return '-';
   return except.length > 0 ? `all keys but ${except.join(', ')}` : 'all keys';
@@ -74,6 +101,7 @@ function valueText({ name, value, unreadable }: Explanation['settings'][number])
   if (name === SETTINGS.window.name) return printWindows(value as Window[]) || '-';
   if (name === SETTINGS.reload.name) return printReload(value as Reload);
   if (Array.isArray(value)) return (value as SourceKeyRef[]).map(refText).join(',') || '-';
+  if (typeof value === 'object') return JSON.stringify(value);
   if (typeof value !== 'number' || name === SETTINGS.maxRollouts.name) return String(value);
   return `${name === SETTINGS.jobTtl.name ? value : value / 1000}s`;
 }

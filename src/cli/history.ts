@@ -19,7 +19,7 @@ export async function history(target: string, options: HistoryOptions): Promise<
   const rows = entries.map((entry) => [
     String(entry.revision ?? '-'),
     entry.at.replace(/\.\d+Z$/, 'Z'),
-    STARTED_BY[entry.startedBy],
+    STARTED_BY[entry.startedBy] + (entry.approvedBy ? `, approved by ${entry.approvedBy}` : ''),
     entry.by === entry.startedBy || !entry.by ? '-' : entry.by,
     causeOf(entry),
   ]);

@@ -16,27 +16,31 @@ export async function run(argv: string[], version: string): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code === 'EPIPE') return;
     tell(`cannot write the output: ${error.message}`);
-    process.exitCode = FAILED_PLAN;
+    process.exitCode = FAILED;
   });
   const program = createProgram(version);
   try {
     await program.parseAsync(argv);
   } catch (error) {
     tell(messageOf(error));
-    process.exitCode = program.args[0] === 'plan' ? FAILED_PLAN : 1;
+    process.exitCode = ANSWER_WITH_1.includes(program.args[0] ?? '') ? FAILED : 1;
   }
 }
 
-/** With --exit-code, 1 means that something restarts. */
-const FAILED_PLAN = 2;
+/** For these, 1 is an answer: something restarts, or a workload is not there yet. */
+const ANSWER_WITH_1 = ['plan', 'wait'];
+const FAILED = 2;
 
 export function createProgram(version: string): Command {
   const program = new Command('evenkeel')
     .description('Restart pods, pull images and run Jobs only when there is a reason to.')
     .version(version)
     .addHelpText('after', examples('evenkeel report -A', 'evenkeel status -n shop', 'evenkeel help plan'));
-  for (const command of [...clusterCommands(), planCommand(), renderCommand(), serveCommand()])
+  for (const command of [...clusterCommands(), planCommand(), renderCommand(), serveCommand()]) {
+    if (ANSWER_WITH_1.includes(command.name()))
+      command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : FAILED));
     program.addCommand(command);
+  }
   return program;
 }
 
@@ -81,8 +85,7 @@ function planCommand(): Command {
     .argument('<OLD>', 'the rendered release as it is: a file, a folder, or - for standard input')
     .argument('[NEW]', 'the same, as it is to be')
     .option('--exit-code', 'exit with 1 if anything restarts with Evenkeel')
-    .addOption(outputOption())
-    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : FAILED_PLAN));
+    .addOption(outputOption());
   return withSettings(withCluster(command), [
     'mode',
     'follow',

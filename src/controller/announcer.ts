@@ -1,150 +1,116 @@
-// Everything that the controller tells operators: Events and counts, from what was really stored.
+// Everything that the controller tells operators: Events and counts, from what was really stored or assessed.
+import type { Assessment } from '../assess/snapshot.ts';
 import type { WriteContext } from '../engine/write-context.ts';
 import { jobSkipped } from '../features/jobs/skip-rule.ts';
 import { awaitedDaemonSet } from '../features/pre-pull/awaiter.ts';
 import { pullSkipped } from '../features/pre-pull/plan.ts';
-import { gateWarnings } from '../gates/index.ts';
+import type { WorkloadFacts } from '../gates/peer.ts';
 import type { RecordStore } from '../kube/records.ts';
 import type { Decision } from '../model/decision.ts';
 import type { WorkloadEvent } from '../model/event-reasons.ts';
-import type { FactReader } from '../model/facts.ts';
-import { listed, stated } from '../model/messages.ts';
-import type { Strings } from '../model/objects.ts';
+import { stated } from '../model/messages.ts';
+import type { PodSummary } from '../model/pod-summary.ts';
 import type { Reason } from '../model/reasons.ts';
-import { leftBehind } from '../model/rollout-messages.ts';
+import { stateWrittenAt, type Rolled } from '../model/state.ts';
 import { stampOf } from '../model/template.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
-import { nextTrial } from './audit-trial.ts';
-import { lastingEvents } from './conditions.ts';
+import type { Withheld } from './audit-trial.ts';
+import type { News, Served } from './cache.ts';
+import type { Checks } from './checks.ts';
 import type { EventSink, EventSubject } from './events.ts';
 import { keepAlive } from './lasting-events.ts';
-import type { Served, TrackedWorkloads } from './tracked.ts';
 
 export interface AnnouncerOptions {
   events: EventSink;
+  checks: Pick<Checks, 'owe'>;
   metrics: Pick<Metrics, 'rolloutsStarted' | 'pullsSkipped' | 'jobsSkipped' | 'audited'>;
   records: Pick<RecordStore, 'locationOf'>;
-  reader: FactReader;
-  workloads: TrackedWorkloads;
-  homeAnnotations: () => Strings;
   /** What happened before this time was another leader's to announce. */
   since: number;
-  signal: AbortSignal;
 }
-
-const CHURN_STREAK = 5;
-/** How often it looks for what time alone has changed. That takes no request. */
-const TICK_MS = 5000;
 
 export class Announcer {
   readonly #options: AnnouncerOptions;
 
   constructor(options: AnnouncerOptions) {
     this.#options = options;
-    const timer = setInterval(
-      () => options.workloads.served().forEach((served) => this.#publish(served)),
-      TICK_MS,
-    );
-    options.signal.addEventListener('abort', () => clearInterval(timer));
   }
 
-  /** Each time that a workload is seen. `updated` is for a write to its spec that was seen to happen. */
-  observed(
-    served: Served,
-    context: WriteContext,
-    { written, updated }: { written: boolean; updated: boolean },
-  ): void {
-    const { title, storedState, namespaceAnnotations, settings } = context;
-    if (settings.mode.value !== 'audit') served.audit = undefined;
-    served.told = {
-      subject: subjectOf(context),
-      namespaceAnnotations,
-      leftBehind: served.ignored ? undefined : leftBehind(title, served.progress, storedState),
-      certificates: Object.entries(storedState.sources ?? {})
-        .flatMap(([source, { expires }]) => (expires === undefined ? [] : [{ source, expires }]))
-        .sort((a, b) => a.expires - b.expires),
-      lasting: served.told?.lasting ?? [],
-    };
-    // A wait that this write has ended is still on the record until the workload is reconciled.
-    if (!served.waiting) this.#publish(served);
-    if (!written) return;
-    this.#announceRollout(served, context);
-    this.#announceSkips(context, updated);
+  assessed({ facts, notes }: Served, { events, warnings }: Assessment): void {
+    const { events: sink } = this.#options;
+    const subject = subjectOf(facts);
+    notes.lasting = keepAlive(notes.lasting, events, {
+      sink,
+      subject,
+      rollout: facts.rolled?.at,
+      now: Date.now(),
+    });
+    for (const warning of warnings) sink.emit(subject, warning, facts.stamp);
   }
 
-  /** At the end of each reconciliation, whether or not the workload waits. */
-  reconciled(served: Served, context: WriteContext): void {
-    const { waiting, pace, title, settings, ignored } = served;
-    this.#publish(served);
-    if (!ignored && settings.after.value.length > 0)
-      for (const event of gateWarnings(served, this.#options.workloads.peers(served.namespace)))
-        this.say(context, event);
-    const streak = pace?.nextStreak ?? 0;
-    if (!waiting?.event || streak < CHURN_STREAK) return;
+  /** More than the workload's status has changed. `sighted` gives it with the progress of whoever runs its pods. */
+  written(news: News, sighted: () => WorkloadFacts): void {
+    const { rolled } = news.served.facts;
+    const isNew = news.before
+      ? news.before.rolled?.at !== rolled?.at
+      : Date.parse(rolled?.at ?? '') >= this.#options.since;
+    if (isNew && rolled?.sources.length) this.#announceRollout(sighted(), rolled);
+    this.#announceSkips(news);
+  }
+
+  /** The controller has read the workload's sources. */
+  decided(context: WriteContext, { reasons, due, writtenAt = 0 }: Decision): void {
+    for (const { code, text } of reasons)
+      if (code === 'job-awaited') this.say(context, { reason: 'JobAwaited', text });
+    if (!due && writtenAt > stateWrittenAt(context.object, context.storedState))
+      this.#options.checks.owe(context.namespace);
+  }
+
+  /** Audit mode has kept the controller from acting. While the pods hold old config, that is a lasting Event. */
+  withheld({ facts }: Served, { action, text }: Withheld, lasts: boolean): void {
+    this.#options.metrics.audited.inc({ action });
+    if (!lasts) this.#options.events.emit(subjectOf(facts), { reason: 'Audit', text }, Date.now());
+  }
+
+  unblocked({ facts }: Served, { metadata: { name, uid } }: PodSummary): void {
     const text =
-      `${title} keeps restarting: ${listed(waiting.changed)} changed again during or right after each of the last ${streak} rollouts. ` +
-      `If the pods write it themselves, set evenkeel.dev/exclude: ${waiting.changed.join(',')}`;
-    this.say(context, { reason: 'ConfigChurn', text });
-  }
-
-  /** Audit mode has kept the controller from acting on this decision. */
-  async reportAudit(served: Served, context: WriteContext, decision: Decision): Promise<void> {
-    const { events, metrics, reader } = this.#options;
-    const { trial, withheld } = await nextTrial(served.audit, context, decision, reader);
-    served.audit = trial;
-    if (!withheld) return;
-    metrics.audited.inc({ action: withheld.action });
-    // While the pods hold old config, it is a lasting Event. The time tells it from the last, since no stamp is stored.
-    if (!trial?.stale) events.emit(subjectOf(context), { reason: 'Audit', text: withheld.text }, context.now);
+      `${facts.title} gets a new pod in place of ${name}: that pod is not Ready, its revision has been abandoned, ` +
+      'and a StatefulSet would never replace it';
+    this.#options.events.emit(subjectOf(facts), { reason: 'PodDeleted', text }, uid);
   }
 
   /** Once for each rollout: the next one has another stamp. */
   say(context: WriteContext, event: WorkloadEvent): void {
-    this.#options.events.emit(subjectOf(context), event, stampOf(context.object));
+    const { name = '', uid } = context.object.metadata;
+    this.#options.events.emit(subjectOf({ ...context, name, uid }), event, stampOf(context.object));
   }
 
-  #publish(served: Served): void {
-    const { told } = served;
-    // While a further edit settles, the last wait stays on view.
-    if (!told || served.kind.role === 'job' || served.waiting?.reason === 'settling') return;
-    const { events: sink, homeAnnotations } = this.#options;
-    const { subject, namespaceAnnotations } = told;
-    const now = Date.now();
-    const world = { now, peers: [], namespaceAnnotations, homeAnnotations: homeAnnotations(), helmWaitMs: 0 };
-    told.lasting = keepAlive(told.lasting, lastingEvents(served, world), {
-      sink,
-      subject,
-      rollout: served.rolled?.at,
-      now,
-    });
-  }
-
-  #announceRollout({ progress: { manual, wanted }, rolled, title }: Served, context: WriteContext): void {
-    const { events, metrics, since } = this.#options;
-    if (!rolled?.sources.length || !(Date.parse(rolled.at) >= since)) return;
+  #announceRollout(facts: WorkloadFacts, rolled: Rolled): void {
+    const { events, metrics } = this.#options;
+    const { progress, title, replacement } = facts;
     // No pod restarts. Those that keep the old config get an Event of their own.
-    if (manual && manual !== 'partition') return;
+    if (progress.manual && progress.manual !== 'partition') return;
     const { text, why } = stated(
       { code: 'config-changed', sources: rolled.sources, immutable: rolled.immutable },
       title,
     );
-    const withNoPods =
-      context.kind.role === 'scheduled'
-        ? 'starts a Job'
-        : 'has no pods to restart, and its next ones get the new config';
-    const words = wanted === 0 ? `${title} ${withNoPods}: ${why}` : text;
-    if (events.emit(subjectOf(context), { reason: 'ConfigChanged', text: words }, rolled.at))
+    const withNoPods = replacement
+      ? 'has no pods to restart, and its next ones get the new config'
+      : 'starts a Job';
+    const words = progress.wanted === 0 ? `${title} ${withNoPods}: ${why}` : text;
+    if (events.emit(subjectOf(facts), { reason: 'ConfigChanged', text: words }, rolled.at))
       metrics.rolloutsStarted.inc({ by: rolled.by });
   }
 
-  #announceSkips(context: WriteContext, updated: boolean): void {
+  #announceSkips({ served: { facts }, context, before }: News): void {
     const { events, metrics, records, since } = this.#options;
     const { object, namespace, title, storedState } = context;
     const { pull, skipped } = storedState;
     const { name = '', generation, creationTimestamp = '' } = object.metadata;
+    const updated = before !== undefined && facts.generation > before.generation;
     const created = Date.parse(creationTimestamp) >= since;
     const say = (reason: WorkloadEvent['reason'], cause: Reason, occasion?: unknown): boolean =>
-      events.emit(subjectOf(context), { reason, text: stated(cause, title).text }, occasion);
+      events.emit(subjectOf(facts), { reason, text: stated(cause, title).text }, occasion);
 
     if (pull && (created || updated)) {
       const record = records.locationOf({ kind: 'DaemonSet', namespace, name });
@@ -169,7 +135,16 @@ export class Announcer {
   }
 }
 
-function subjectOf({ kind: { apiVersion, kind }, namespace, object, settings }: WriteContext): EventSubject {
-  const { name = '', uid } = object.metadata;
-  return { apiVersion, kind, namespace, name, uid, channel: settings.channel.value };
+export function subjectOf(
+  workload: Pick<WorkloadFacts, 'kind' | 'namespace' | 'name' | 'uid' | 'settings'>,
+): EventSubject {
+  const { kind, namespace, name, uid, settings } = workload;
+  return {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    namespace,
+    name,
+    uid,
+    channel: settings.channel.value,
+  };
 }

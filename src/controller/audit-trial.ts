@@ -7,9 +7,9 @@ import { anyStartedIn } from '../features/checksum/pod-starts.ts';
 import type { Decision } from '../model/decision.ts';
 import type { FactReader } from '../model/facts.ts';
 import type { Workload } from '../model/objects.ts';
-import { readState, withState } from '../model/state.ts';
-import { templateChanges } from '../model/template.ts';
-import { auditStateOf } from './remembered-state.ts';
+import { printState, readState, withState } from '../model/state.ts';
+import { templateChanges, templateHash } from '../model/template.ts';
+import { takesChanges } from '../workloads/index.ts';
 
 export interface AuditTrial {
   /** The workload as it was last seen, with the state that it would have had. */
@@ -32,7 +32,7 @@ export async function nextTrial(
   decision: Decision,
   reader: FactReader,
 ): Promise<{ trial?: AuditTrial; withheld?: Withheld }> {
-  if (!decision.withheld || context.kind.role === 'job') return {};
+  if (!decision.withheld || !takesChanges(context.kind)) return {};
   const { state } = readState(decision.withheld);
   const today = Object.fromEntries(
     Object.entries(state.sources ?? {}).map(([id, { digest }]) => [id, digest]),
@@ -41,7 +41,7 @@ export async function nextTrial(
   // rollout, the next template would look like one to go back to, since its pods run by the time of the replay.
   const metadata = { ...context.object.metadata, managedFields: undefined, generation: undefined };
   const slim = { ...context.object, metadata, status: undefined };
-  const seen = withState(slim, auditStateOf(context, decision.withheld)?.text);
+  const seen = withState(slim, shadowOf(context, decision.withheld).text);
   if (!trial) return { trial: { seen, digests: today } };
   if (templateChanges(trial.seen, context.object).any) {
     return { trial: { seen, digests: today }, withheld: await heldBump(trial.seen, context, reader) };
@@ -60,6 +60,16 @@ export async function nextTrial(
   const digests = { ...today, ...Object.fromEntries(sources.map((id) => [id, trial.digests[id] ?? null])) };
   const stale = last && sources.length > 0 ? { ...last, sources, since: last.at } : undefined;
   return { trial: { seen, digests, stale }, withheld: restart && { action: 'restart', text: restart.text } };
+}
+
+/** The template has not really changed, so the state goes on describing the live one. */
+export function shadowOf(
+  { object }: WriteContext,
+  withheld: Workload,
+): { template: string; text?: string; audit: true } {
+  const template = templateHash(object.spec.template);
+  const text = printState({ ...readState(withheld).state, template, earlier: undefined }, undefined);
+  return { template, text, audit: true };
 }
 
 /** The write that changed the pod template is replayed, since only the webhook saw it. */

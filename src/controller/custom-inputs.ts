@@ -9,7 +9,7 @@ import type { PodStatusReport } from '../model/pod-versions.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { RotationRecorder } from './rotation-recorder.ts';
-import type { TrackedWorkloads } from './tracked.ts';
+import type { WorkloadCache } from './cache.ts';
 import type { WorkloadRef } from './workload-id.ts';
 
 export interface CustomInputOptions {
@@ -21,7 +21,7 @@ export interface CustomInputOptions {
 }
 
 export interface CustomInputs {
-  workloads: TrackedWorkloads;
+  workloads: WorkloadCache;
   listed(namespace?: string): void;
   workloadDeleted(ref: WorkloadRef, last: undefined): void;
   sourceChanged(namespace: string, ref: SourceRef): void;

@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
 import { fingerprint } from '../model/digest.ts';
-import { EVENT_TYPES, type WorkloadEvent } from '../model/event-reasons.ts';
-import { WAIT_LABEL, waitMetadata, type PublishedWait } from '../model/published-wait.ts';
+import { EVENT_TYPES, type LastingEvent, type WorkloadEvent } from '../model/event-reasons.ts';
+import { WAIT_LABEL, waitMetadata } from '../model/published-wait.ts';
 import type { Notifier } from '../notify/notifier.ts';
 import type { Log } from '../telemetry/log.ts';
 import { WorkQueue } from './queue.ts';
@@ -16,13 +16,6 @@ export interface EventSubject {
   name: string;
   uid?: string;
   channel: string;
-}
-
-/** An Event about something that goes on. */
-export interface LastingEvent extends WorkloadEvent {
-  wait?: PublishedWait;
-  /** Where the rollout that it belongs to does not tell it from an earlier one. */
-  occasion?: unknown;
 }
 
 export interface EventSink {
@@ -116,6 +109,7 @@ export class Events implements EventSink {
       this.#request('PATCH', pathOf(RESOURCES.Event, namespace, eventName), {
         metadata,
         lastTimestamp,
+        message: text.slice(0, MAX_MESSAGE),
         count: isRepeat ? count : undefined,
       });
 
@@ -151,7 +145,11 @@ export class Events implements EventSink {
   }
 }
 
-function nameOf({ name, uid }: EventSubject, { reason, text }: WorkloadEvent, occasion: unknown): string {
+function nameOf(
+  { name, uid }: EventSubject,
+  { reason, text, topic = text }: LastingEvent,
+  occasion: unknown,
+): string {
   const prefix = name.slice(0, 200).replace(/[.-]+$/, '');
-  return `${prefix}.${fingerprint([uid, reason, text, occasion]).slice(0, 16)}`;
+  return `${prefix}.${fingerprint([uid, reason, topic, occasion]).slice(0, 16)}`;
 }

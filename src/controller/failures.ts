@@ -3,8 +3,9 @@ import { ApiError } from '../kube/client.ts';
 import { messageOf } from '../model/errors.ts';
 import type { WorkloadEvent } from '../model/event-reasons.ts';
 import { sentence } from '../model/messages.ts';
+import { takesChanges } from '../workloads/index.ts';
+import type { Served } from './cache.ts';
 import { isRefusal } from './retry.ts';
-import type { Served } from './tracked.ts';
 
 /** The back-off has reached a few seconds by then, so it is no mere conflict or restart of a replica. */
 export const FAILURES_BEFORE_WARNING = 5;
@@ -18,17 +19,19 @@ export function mayLast(error: unknown): boolean {
 
 /** Undefined where DeliveryFailed says it already, or it was said a short while ago. */
 export function failureEvent(
-  { title, kind, waiting }: Served,
+  { facts: { title, kind }, notes }: Served,
   error: unknown,
   failures: number,
 ): WorkloadEvent | undefined {
-  if (waiting?.reason === 'webhook' || failures % FAILURES_BETWEEN_WARNINGS !== FAILURES_BEFORE_WARNING)
+  if (
+    notes.memory.waiting?.reason === 'webhook' ||
+    failures % FAILURES_BETWEEN_WARNINGS !== FAILURES_BEFORE_WARNING
+  )
     return undefined;
   const text = sentence({
-    what:
-      kind.role === 'job'
-        ? `${title} runs as it would without Evenkeel`
-        : `${title} may not be restarted when its config changes`,
+    what: !takesChanges(kind)
+      ? `${title} runs as it would without Evenkeel`
+      : `${title} may not be restarted when its config changes`,
     why: `Evenkeel could not bring its state up to date, and keeps trying: ${messageOf(error)}`,
     advice:
       'If Evenkeel is meant to leave it out, set evenkeel.dev/ignore: "true" on it. Otherwise run: evenkeel doctor',

@@ -10,6 +10,7 @@ import type { Workload } from '../model/objects.ts';
 import { optionsOf, type Settings } from '../model/settings.ts';
 import type { SourceRef } from '../model/source.ts';
 import { isReadable, SOURCE_TYPES } from '../sources/index.ts';
+import { startsJobs } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import {
   watchCustomKind,
@@ -20,8 +21,8 @@ import {
 import type { WorkloadRef } from './workload-id.ts';
 
 export interface Inputs extends CustomInputs {
-  /** `listed` is true during the first list. */
-  workloadChanged(kind: WorkloadKind, workload: Workload, listed: boolean, relisted: boolean): void;
+  /** `listed` is the first list, and `relisted` a later one. */
+  workloadChanged(kind: WorkloadKind, workload: Workload, from: 'listed' | 'relisted' | 'watch'): void;
   workloadDeleted(ref: WorkloadRef, last: Workload | undefined): void;
   /** `version` is given for a write that directly follows the last one reported. */
   sourceChanged(namespace: string, ref: SourceRef, version?: string): void;
@@ -47,9 +48,7 @@ export function watchInputs(
   signal: AbortSignal,
 ): { cover(namespace: string): boolean } {
   const { watches, namespaces, nodes, reader, home, only, installation } = options;
-  const kinds = options.kinds.filter(
-    ({ role }) => role !== 'scheduled' || optionsOf(installation).runCronJobs,
-  );
+  const kinds = options.kinds.filter((kind) => !startsJobs(kind) || optionsOf(installation).runCronJobs);
   const onNamespace = (name: string): void => inputs.namespaceChanged(name);
   const onPullFacts = (): void => inputs.pullsMayBeNeeded();
   namespaces.on('change', onNamespace);
@@ -81,7 +80,7 @@ export function watchInputs(
       pageSize: 50,
       signal: until,
       onChange(workload, seen, fromList) {
-        inputs.workloadChanged(kind, workload, seen === 'listed', fromList === true);
+        inputs.workloadChanged(kind, workload, seen === 'listed' ? seen : fromList ? 'relisted' : 'watch');
         mayFollowMore(workload.metadata.namespace ?? '');
       },
       onDelete: (key, last) => inputs.workloadDeleted({ ...key, kind }, last),

@@ -2,15 +2,15 @@
 // minutes, and one dry run at a time, of a workload that the webhook has answered for before, finds an outage's end.
 import { pause } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { pathOf } from '../kube/resources.ts';
-import { ACKNOWLEDGED, ADOPTING_MANAGER } from '../model/names.ts';
+import { sendErrand } from '../kube/empty-patch.ts';
+import { TRIAL } from '../model/errands.ts';
+import type { Served, WorkloadCache } from './cache.ts';
 import { outagePauseMs } from './retry.ts';
-import type { Served, TrackedWorkloads } from './tracked.ts';
-import { idOf, type WorkloadId } from './workload-id.ts';
+import type { WorkloadId } from './workload-id.ts';
 
 export interface OutageProbeOptions {
   client: Pick<KubeClient, 'request'>;
-  workloads: Pick<TrackedWorkloads, 'get' | 'served'>;
+  cache: Pick<WorkloadCache, 'get' | 'peers'>;
   onEnd: () => void;
   signal: AbortSignal;
 }
@@ -48,24 +48,19 @@ export class OutageProbe {
     const witness = this.#nextWitness();
     if (!witness) return 'nobody to ask';
     const { client, signal } = this.#options;
-    const query = { fieldManager: ADOPTING_MANAGER, dryRun: 'All' };
-    const answered = await client
-      .request('PATCH', pathOf(witness.kind, witness.namespace, witness.name), { body: {}, query, signal })
-      .then(
-        ({ warnings }) => warnings.includes(ACKNOWLEDGED),
-        () => false,
-      );
-    this.#witness = answered ? idOf(witness) : undefined;
+    const answer = sendErrand(client, witness.facts, TRIAL, { dryRun: true, signal });
+    const answered = await answer.then(Boolean, () => false);
+    this.#witness = answered ? witness.id : undefined;
     return answered ? 'answered' : 'silent';
   }
 
   /** After a silence another is asked, since this one may itself have been excluded. */
   #nextWitness(): Served | undefined {
-    const { workloads } = this.#options;
-    const last = this.#witness && workloads.get(this.#witness)?.served;
+    const { cache } = this.#options;
+    const last = this.#witness && cache.get(this.#witness)?.served;
     if (last) return last;
-    const known = workloads.served().filter(({ kind, stateText }) => kind.role !== 'job' && stateText);
-    const sound = known.filter(({ failed }) => !failed);
+    const known = cache.peers().filter(({ stateText }) => stateText);
+    const sound = known.filter(({ notes }) => !notes.failure);
     const witnesses = sound.length > 0 ? sound : known;
     // A long stride, since neighbours are in one namespace and likely to be excluded together.
     return witnesses[(this.#turn++ * 7919) % witnesses.length];

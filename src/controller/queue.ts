@@ -34,7 +34,7 @@ export class WorkQueue<K extends string> {
   /** Of two times for one key, the earlier stands. */
   add(key: K, delayMs = 0): void {
     if (this.#options.signal.aborted) return;
-    const due = Date.now() + delayMs;
+    const due = performance.now() + delayMs;
     const pending = this.#timers.get(key);
     if (pending && pending.due <= due && delayMs > 0) return;
     this.#clearTimer(key);

@@ -1,12 +1,12 @@
-import type { ClusterRate, Peer } from '../gates/gate.ts';
+import type { ClusterRate } from '../gates/gate.ts';
 
 const MINUTE = 60_000;
-/** A workload that does not come back this soon after its turn no longer wants it. */
-const GRACE_MS = 10_000;
+
+type Waiter = Parameters<ClusterRate['turnOf']>[0];
 
 interface Line {
-  /** By title, in the order in which they came, each with the turn that it was last given. */
-  waiters: Map<string, { workload: Peer; turn: number }>;
+  /** Titles, in the order in which they came. */
+  waiters: Set<string>;
   /** When the namespace last had a turn, and which in the count of all turns that was. */
   servedAt: number;
   servedAs: number;
@@ -27,29 +27,40 @@ export class RateLimit implements ClusterRate {
     this.perMinute = perMinute;
   }
 
-  turnOf(workload: Peer, now: number): number | undefined {
+  /** It changes nothing. A workload that is not in line counts as the last in its namespace. */
+  turnOf({ namespace, title }: Waiter, now: number): number | undefined {
     if (this.perMinute === 0) return undefined;
-    this.#forgetOld(now);
-    const line = this.#lines.get(workload.namespace) ?? { waiters: new Map(), servedAt: now, servedAs: 0 };
-    const waiter = { workload, turn: now };
-    this.#lines.set(workload.namespace, line);
-    line.waiters.set(workload.title, waiter);
-
-    // Each waiter gets a time of its own, or all would come back at once.
-    const ahead = this.#countAhead(line, [...line.waiters.keys()].indexOf(workload.title));
-    const free = this.perMinute - this.#starts.length;
+    const starts = this.#starts.filter((start) => isWithinMinute(start, now));
+    const own = this.#lineOf(namespace);
+    const place = [...own.waiters, title].indexOf(title);
+    // In each round every line sends one, starting with the line that was served longest ago.
+    const lines = [...new Set([...this.#lines.values(), own])].sort((a, b) => a.servedAs - b.servedAs);
+    const index = lines.indexOf(own);
+    const ahead = lines.reduce(
+      (sum, { waiters }, at) => sum + Math.min(waiters.size, place + Number(at < index)),
+      0,
+    );
+    const free = this.perMinute - starts.length;
     if (ahead < free) return undefined;
-    const replaces = this.#starts[(ahead % this.perMinute) - free] ?? now - MINUTE;
-    waiter.turn = replaces + MINUTE * (1 + Math.floor(ahead / this.perMinute));
-    return waiter.turn;
+    // Each waiter gets a time of its own, or all would come back at once.
+    const replaces = starts[(ahead % this.perMinute) - free] ?? now - MINUTE;
+    return replaces + MINUTE * (1 + Math.floor(ahead / this.perMinute));
   }
 
-  started({ namespace, title }: Peer, now: number): void {
-    const line = this.#lines.get(namespace);
-    if (!line) return;
-    this.#starts.push(now);
-    line.waiters.delete(title);
-    Object.assign(line, { servedAt: now, servedAs: ++this.#turns });
+  /** Puts the workload in line, where it keeps its place, or takes it out. */
+  wait({ namespace, title }: Waiter, waits: boolean): void {
+    if (!waits) return void this.#lines.get(namespace)?.waiters.delete(title);
+    const line = this.#lineOf(namespace);
+    line.waiters.add(title);
+    this.#lines.set(namespace, line);
+  }
+
+  started({ namespace }: Waiter, now: number): void {
+    if (this.perMinute === 0) return;
+    this.#starts = [...this.#starts.filter((start) => isWithinMinute(start, now)), now];
+    this.#lines.set(namespace, { ...this.#lineOf(namespace), servedAt: now, servedAs: ++this.#turns });
+    for (const [name, { waiters, servedAt }] of this.#lines)
+      if (waiters.size === 0 && !isWithinMinute(servedAt, now)) this.#lines.delete(name);
   }
 
   /** The restart that was last counted did not begin after all. */
@@ -57,25 +68,12 @@ export class RateLimit implements ClusterRate {
     this.#starts.pop();
   }
 
-  /** In each round every line sends one, starting with the line that was served longest ago. */
-  #countAhead(own: Line, round: number): number {
-    const lines = [...this.#lines.values()].sort((a, b) => a.servedAs - b.servedAs);
-    const place = lines.indexOf(own);
-    return lines.reduce(
-      (sum, { waiters }, index) => sum + Math.min(waiters.size, round + Number(index < place)),
-      0,
-    );
+  #lineOf(namespace: string): Line {
+    return this.#lines.get(namespace) ?? { waiters: new Set(), servedAt: 0, servedAs: 0 };
   }
+}
 
-  #forgetOld(now: number): void {
-    this.#starts = this.#starts.filter((start) => now - start < MINUTE);
-    for (const [namespace, { waiters, servedAt }] of this.#lines) {
-      for (const [title, { workload, turn }] of waiters) {
-        // A further edit sends it back to settle, and costs it no place.
-        const elsewhere = !['rate', 'settling'].includes(workload.waiting?.reason ?? 'rate');
-        if (now > turn + GRACE_MS || (elsewhere && now >= turn)) waiters.delete(title);
-      }
-      if (waiters.size === 0 && now - servedAt > MINUTE) this.#lines.delete(namespace);
-    }
-  }
+/** A time that has not come yet is from before the clock was set back. */
+function isWithinMinute(time: number, now: number): boolean {
+  return time <= now && now - time < MINUTE;
 }

@@ -1,58 +1,55 @@
 // What the controller knows about a workload's state that the annotation does not say.
 import type { WriteContext } from '../engine/write-context.ts';
-import { withPending } from '../features/going-back/revisions.ts';
 import type { Workload } from '../model/objects.ts';
-import { printState, readState, withState } from '../model/state.ts';
+import { printState, withState } from '../model/state.ts';
 import { templateHash } from '../model/template.ts';
-import type { Served } from './tracked.ts';
+import type { Served } from './cache.ts';
+import type { Notes } from './notes.ts';
 
-/** When the first undelivered change was made. The state has it to the second, and a `delay` must not end early. */
-export function firstChange(
-  { waiting, edits }: Served,
-  { storedState, now }: WriteContext,
-): number | undefined {
-  const stored = storedState.pending && Math.min(storedState.pending.since + 999, now);
-  return waiting?.since ?? stored ?? edits?.first;
+/** The workload with the state that it would have. In audit mode a new template has started its pods afresh, and has none. */
+export function withShadow(notes: Notes, { object, settings }: WriteContext, stored: Workload): Workload {
+  if (notes.shadow?.audit !== (settings.mode.value === 'audit')) notes.shadow = undefined;
+  if (!notes.shadow) return stored;
+  if (notes.shadow.template === templateHash(object.spec.template))
+    return withState(stored, notes.shadow.text);
+  if (notes.shadow.audit) return withState(stored, undefined);
+  notes.shadow = undefined;
+  return stored;
 }
 
-export function noteUnrecorded(served: Served, { object, now }: WriteContext, changed: string[]): void {
+export function noteUnrecorded(
+  notes: Notes,
+  { object, storedState, settings, now }: WriteContext,
+  changed: string[],
+): void {
   const template = templateHash(object.spec.template);
-  const known = served.unrecorded?.template === template ? served.unrecorded : undefined;
-  const sources = [...new Set([...(known?.sources ?? []), ...changed])];
-  served.unrecorded = { template, since: known?.since ?? served.edits?.first ?? now, sources };
+  const known = notes.unrecorded?.template === template ? notes.unrecorded : undefined;
+  const isRecorded = (id: string): boolean =>
+    storedState.pending?.sources.includes(id) === true || storedState.recheck?.[id] !== undefined;
+  const sources = [...new Set([...(known?.sources ?? []), ...changed])].filter((id) => !isRecorded(id));
+  const isReverted = sources.some((id) => !changed.includes(id));
+  notes.unrecorded =
+    sources.length > 0 && settings.mode.value === 'enforce' && !notes.shadow
+      ? {
+          template,
+          sources,
+          since: known?.since ?? now,
+          revertedAt: isReverted ? (known?.revertedAt ?? now) : undefined,
+        }
+      : undefined;
 }
 
-/** The state with a change that came and went while it settled, so that the pods get checked for it. */
-export function stateWithRevertedChange(
-  { unrecorded }: Served,
-  { object, storedState }: WriteContext,
+/** A state that was lost, or one with a change that came and went while it settled, so that the pods get checked for it. */
+export function stateToSend(
+  { lostState, notes }: Served,
+  { storedState }: WriteContext,
   changed: string[],
 ): string | undefined {
-  if (unrecorded?.template !== templateHash(object.spec.template)) return undefined;
-  const isKnown = (id: string): boolean =>
-    changed.includes(id) ||
-    storedState.pending?.sources.includes(id) === true ||
-    storedState.recheck?.[id] !== undefined;
-  const sources = unrecorded.sources.filter((id) => !isKnown(id));
-  return sources.length > 0
-    ? printState(withPending(storedState, { since: unrecorded.since, sources }), undefined)
-    : undefined;
-}
-
-/** The workload with the state that it would have. A new template has started its pods afresh, and has none. */
-export function withAuditState({ auditState }: Served, { object }: WriteContext, stored: Workload): Workload {
-  if (!auditState) return stored;
-  return withState(
-    stored,
-    auditState.template === templateHash(object.spec.template) ? auditState.text : undefined,
+  const { sources = [], since: from = 0, revertedAt: to } = notes.unrecorded ?? {};
+  if (lostState !== undefined || to === undefined) return lostState;
+  const reverted = sources.filter((id) => !changed.includes(id)).map((id) => [id, { from, to }] as const);
+  return printState(
+    { ...storedState, recheck: { ...storedState.recheck, ...Object.fromEntries(reverted) } },
+    undefined,
   );
-}
-
-/** The template has not really changed, so the state goes on describing the live one. */
-export function auditStateOf({ object }: WriteContext, withheld: Workload): Served['auditState'] {
-  const template = templateHash(object.spec.template);
-  return {
-    template,
-    text: printState({ ...readState(withheld).state, template, earlier: undefined }, undefined),
-  };
 }

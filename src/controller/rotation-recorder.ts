@@ -15,7 +15,7 @@ import {
 } from '../model/pod-versions.ts';
 import type { Log } from '../telemetry/log.ts';
 import { WorkQueue } from './queue.ts';
-import type { TrackedWorkloads } from './tracked.ts';
+import type { WorkloadCache } from './cache.ts';
 
 export interface RotationRecorderOptions {
   client: KubeClient;
@@ -24,7 +24,7 @@ export interface RotationRecorderOptions {
   /** The kind of source, and the resource that reports on it. */
   kind: string;
   resource: Resource;
-  workloads: TrackedWorkloads;
+  workloads: WorkloadCache;
   onRotation(namespace: string, ref: SourceRef): void;
 }
 
@@ -83,7 +83,7 @@ export class RotationRecorder {
 
   #noteIfFollowed(namespace: string, name: string, known: Known): void {
     const consumers = known.noted ? [] : this.#options.workloads.consumers.of(namespace, known.ref);
-    if (!consumers.some(({ settings }) => settings.mode.value === 'enforce')) return;
+    if (!consumers.some(({ facts }) => facts.settings.mode.value === 'enforce')) return;
     known.followed = true;
     this.#queue.add(`${namespace}/${name}`);
   }

@@ -10,14 +10,14 @@ import type { FactReader } from '../model/facts.ts';
 import { hasFinished } from '../model/job-status.ts';
 import { sentence } from '../model/messages.ts';
 import type { Workload } from '../model/objects.ts';
-import type { RecordSubject, RunRecord } from '../model/record.ts';
+import type { JobOrigin, RecordSubject, RunRecord } from '../model/record.ts';
 import type { ClusterReader } from '../model/resource.ts';
 import { stampOf } from '../model/template.ts';
 import type { Log } from '../telemetry/log.ts';
+import { takesChanges } from '../workloads/index.ts';
 import type { Announcer } from './announcer.ts';
 import { WorkQueue } from './queue.ts';
 import { isRefusal } from './retry.ts';
-import type { Run, Served } from './tracked.ts';
 import { namespaceOf, type WorkloadId, type WorkloadRef } from './workload-id.ts';
 
 export interface RunRecorderOptions {
@@ -31,6 +31,14 @@ export interface RunRecorderOptions {
   signal: AbortSignal;
 }
 
+/** What has been done about one run-once Job. */
+interface Run {
+  /** Undefined where its success is not to be recorded. */
+  origins?: JobOrigin[];
+  recorded: boolean;
+  expiresAt?: RunRecord['expiresAt'];
+}
+
 type JobSubject = RecordSubject<'Job'>;
 const EVERYWHERE = '*';
 /** Only so many of a namespace's refused records are kept to be tried again. Without one, a Job just runs again. */
@@ -38,6 +46,8 @@ const MAX_REFUSED_A_NAMESPACE = 10;
 
 export class RunRecorder {
   readonly #options: RunRecorderOptions;
+  /** By the Job's UID. */
+  readonly #runs = new Map<string | undefined, Run>();
   /** The steps for one record are taken in order. */
   readonly #steps = new Map<WorkloadId, (() => Promise<unknown>)[]>();
   readonly #refused = new Set<WorkloadId>();
@@ -64,13 +74,24 @@ export class RunRecorder {
     });
   }
 
-  /** `listed` is true during the leader's first list. */
-  observe(served: Served, seen: WriteContext, listed: boolean): void {
+  knows(uid: string | undefined): boolean {
+    return this.#runs.has(uid);
+  }
+
+  forget(uid: string | undefined): void {
+    this.#runs.delete(uid);
+  }
+
+  /** Takes any workload. `listed` is true during the leader's first list. */
+  observe(seen: WriteContext, listed: boolean): void {
+    if (takesChanges(seen.kind) || seen.leftAlone || runOnceOf(seen.object, seen.settings) === 'false')
+      return;
     const { records, since } = this.#options;
     const { object: job, namespace, namespaceUid } = seen;
     const { name = '', uid: jobUid } = job.metadata;
     const subject: JobSubject = { kind: 'Job', namespace, name };
-    const run = (served.run ??= this.#meet(subject, seen, listed ? since : 0));
+    const run = this.#runs.get(jobUid) ?? this.#meet(subject, seen, listed ? since : 0);
+    this.#runs.set(jobUid, run);
 
     const expiresAt = expiryOf(job);
     if (succeededAt(job) !== undefined && !run.recorded) {

@@ -10,25 +10,28 @@ import type { ConfigObject } from '../model/objects.ts';
 import { lastDataWrite, sourceDigest, sourceId, type Selection, type SourceRef } from '../model/source.ts';
 import { readState } from '../model/state.ts';
 import type { Log } from '../telemetry/log.ts';
+import type { Served, WorkloadCache } from './cache.ts';
+import type { Checks } from './checks.ts';
 import { WorkQueue } from './queue.ts';
-import type { Served } from './tracked.ts';
-import { namespaceOf } from './workload-id.ts';
+import { namespaceOf, type WorkloadId } from './workload-id.ts';
 
 export interface SourceFilterOptions {
   reader: Pick<FactReader, 'source'>;
   key: () => DigestKey;
-  consumersOf: (namespace: string, ref: SourceRef) => Served[];
-  isBeingReconciled: (consumer: Served) => boolean;
-  /** `at` is when the write was reported. */
-  wake: (consumer: Served, at: number) => void;
+  cache: Pick<WorkloadCache, 'consumers'>;
+  /** The reconciler's. */
+  queue: Pick<WorkQueue<WorkloadId>, 'add' | 'isRunning'>;
+  checks: Pick<Checks, 'owe'>;
   log: Log;
   signal: AbortSignal;
 }
 
+/** Kubernetes' time of a write is cut to the second, and its clock is not ours. */
+const JUST_WRITTEN_MS = 5000;
+
 interface Write {
   namespace: string;
   ref: SourceRef;
-  at: number;
   /** Undefined where it stands for several writes. */
   version?: string;
 }
@@ -36,6 +39,7 @@ interface Write {
 export class SourceFilter {
   readonly #options: SourceFilterOptions;
   readonly #unread = new Map<string, Write>();
+  readonly #reading = new Set<string>();
   /** A keyed digest of all that mattered in each source when it was last read. */
   readonly #essences = new LRUCache<string, string>({ max: 5000 });
   readonly #queue: WorkQueue<string>;
@@ -53,16 +57,26 @@ export class SourceFilter {
 
   /** `version` is given for a write that directly follows the last one reported. Any other wakes every consumer. */
   written(namespace: string, ref: SourceRef, version?: string): void {
-    const { consumersOf, wake } = this.#options;
     const id = `${namespace}/${sourceId(ref)}`;
-    const consumers = consumersOf(namespace, ref);
+    const consumers = this.#options.cache.consumers.of(namespace, ref);
     const earlier = this.#unread.get(id);
     if (version === undefined || consumers.length === 0) {
       this.#essences.delete(id);
       // A read that is under way would remember what came before this.
-      if (earlier || this.#queue.isRunning(id)) this.#read(id, earlier ?? { namespace, ref, at: Date.now() });
-      for (const consumer of consumers) wake(consumer, Date.now());
-    } else this.#read(id, earlier ?? { namespace, ref, at: Date.now() }, earlier ? undefined : version);
+      if (earlier || this.#reading.has(id)) this.#read(id, { namespace, ref });
+      for (const consumer of consumers) this.#wake(consumer);
+    } else this.#read(id, { namespace, ref }, earlier ? undefined : version);
+  }
+
+  /** Whether every write that was reported in the namespace has reached its consumers. */
+  isIdle(namespace: string): boolean {
+    return ![...this.#unread.keys(), ...this.#reading].some((id) => namespaceOf(id) === namespace);
+  }
+
+  /** At once: waiting pods start with a source as it appears, and a change may be reverted while it settles. */
+  #wake(consumer: Served): void {
+    consumer.edits += 1;
+    this.#options.queue.add(consumer.id);
   }
 
   #read(id: string, write: Write, version?: string): void {
@@ -71,24 +85,29 @@ export class SourceFilter {
   }
 
   async #check(id: string): Promise<void> {
-    const { reader, consumersOf, isBeingReconciled, wake } = this.#options;
+    const { reader, cache, queue, checks } = this.#options;
     const write = this.#unread.get(id);
     if (!write) return;
     this.#unread.delete(id);
-    const { namespace, ref, at, version } = write;
+    const { namespace, ref, version } = write;
+    this.#reading.add(id);
     // Where it cannot be read, each consumer finds that out for itself, and tries again.
     const source = await reader.source(namespace, ref).catch(() => undefined);
+    this.#reading.delete(id);
+    const isRecent = Date.now() - ((source && lastDataWrite(source.metadata).at) ?? 0) < JUST_WRITTEN_MS;
     const key = this.#options.key();
     const essence = source && essenceOf(key, namespace, ref, source);
     // A version that nobody read may have held other data, which a consumer may have seen.
     const sawEveryVersion = version !== undefined && version === source?.metadata.resourceVersion;
-    if (sawEveryVersion && essence === this.#essences.get(id)) return;
+    const isSame = sawEveryVersion && essence === this.#essences.get(id);
     this.#essences.set(id, essence);
 
     const startedWithIt = source && comparer(key, namespace, ref, source);
-    for (const consumer of consumersOf(namespace, ref))
-      if (!isAtRest(consumer) || isBeingReconciled(consumer) || !startedWithIt?.(consumer))
-        wake(consumer, at);
+    for (const consumer of cache.consumers.of(namespace, ref)) {
+      if (!isSame && (!isAtRest(consumer) || queue.isRunning(consumer.id) || !startedWithIt?.(consumer)))
+        this.#wake(consumer);
+      else if (isRecent) checks.owe(namespace);
+    }
   }
 }
 
@@ -103,8 +122,9 @@ function essenceOf(key: DigestKey, namespace: string, ref: SourceRef, source: Co
 }
 
 /** For any other workload, a source that is back at the state's digest is news too. */
-function isAtRest({ waiting, edits, pending, unrecorded, lostState }: Served): boolean {
-  return !waiting && !edits && !pending && !unrecorded && lostState === undefined;
+function isAtRest({ facts, lostState, edits, notes }: Served): boolean {
+  const isRead = (notes.reading?.edits ?? 0) === edits && !notes.reading?.due;
+  return isRead && !facts.pending && !notes.unrecorded && lostState === undefined;
 }
 
 /** Tells whether a consumer's state has the digest of what the source holds now. */
@@ -115,8 +135,8 @@ function comparer(
   source: ConfigObject,
 ): (consumer: Served) => boolean {
   const digests = new Map<string, string>();
-  return ({ stateText, auditState, settings }) => {
-    const text = settings.mode.value === 'audit' ? auditState?.text : stateText;
+  return ({ stateText, notes: { shadow }, facts }) => {
+    const text = shadow || facts.settings.mode.value === 'audit' ? shadow?.text : stateText;
     const { state } = readState(text ? { metadata: { annotations: { [STATE]: text } } } : undefined);
     const entry = state.sources?.[sourceId(ref)];
     const under = entry && keyWithId(key, entry.key ?? state.key);

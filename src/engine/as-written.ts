@@ -6,10 +6,16 @@ import { unplace } from '../features/pre-pull/placement.ts';
 import { managersOf, type Workload } from '../model/objects.ts';
 import type { State } from '../model/state.ts';
 import { withTemplate, withValues } from '../model/template.ts';
-import type { WriteContext } from './write-context.ts';
+import type { WorkloadKind } from '../workloads/kind.ts';
+import type { Request } from './request.ts';
 
 export function asWritten(
-  { object, oldObject, kind, caller }: Pick<WriteContext, 'object' | 'oldObject' | 'kind' | 'caller'>,
+  {
+    object,
+    oldObject,
+    kind,
+    caller,
+  }: Pick<Request, 'object' | 'oldObject' | 'caller'> & { kind: WorkloadKind },
   incomingState: State,
   reinvoked: boolean,
 ): Workload {

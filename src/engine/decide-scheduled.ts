@@ -5,12 +5,14 @@ import { unreadSources } from '../features/checksum/stamp.ts';
 import { runName, runsOf, wasRunning } from '../features/jobs/run-on-change.ts';
 import { badSettings, type Reason } from '../model/reasons.ts';
 import type { State } from '../model/state.ts';
+import { restartCommand } from '../workloads/index.ts';
+import { answerFor, dueOf, isDelivery } from './due.ts';
 import type { Facts } from './facts.ts';
 import { comparisonFor, digestsOf, type Outcome } from './outcome.ts';
 import type { WriteContext } from './write-context.ts';
 
 export function decideScheduled(context: WriteContext, facts: Facts): Outcome {
-  const { written: object, oldObject: live, caller, planned, now } = context;
+  const { written: object, oldObject: live, planned, now } = context;
   const state = facts.baseline?.state ?? {};
   const comparison = comparisonFor(context, facts.sources, state);
   const jobs = facts.jobs ?? [];
@@ -27,11 +29,13 @@ export function decideScheduled(context: WriteContext, facts: Facts): Outcome {
     .filter((write) => !runs.some((run) => wasRunning(run === started ? { ...run, from: 0 } : run, write)))
     .map(({ id }) => id);
 
+  const due = dueOf(context, facts, owed);
   const keptBack = whyNotDelivered({
     changed: owed,
     missing: comparison.missing,
     onChange: 'run',
-    byController: caller === 'controller' || planned === true,
+    restartWith: restartCommand(context),
+    byController: planned === true || isDelivery(context, due),
   });
   const starts = owed.length > 0 && !keptBack && !started;
   const waiting = starts ? [] : owed;
@@ -44,6 +48,7 @@ export function decideScheduled(context: WriteContext, facts: Facts): Outcome {
     by: 'controller',
     sources: delivered,
     fields: [],
+    ...answerFor(dueOf(context, facts, delivered), state),
   };
   const reasons: Reason[] = [
     ...badSettings(comparison.problems),

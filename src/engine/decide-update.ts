@@ -1,5 +1,6 @@
 // An update of a long-running workload ends in one of three ways: it goes back to a revision that still has
 // pods, it starts a rollout, or it leaves the pod template as it is.
+import { rolloutMarks, withEnd } from '../assess/pace.ts';
 import { heldBetween, stillWanted } from '../features/chart-noise/held.ts';
 import { holdsNoise, judgeNoise } from '../features/chart-noise/hold.ts';
 import { releaseDigests, storedDigests, upgradeFromDigests } from '../features/chart-noise/config-digests.ts';
@@ -9,8 +10,8 @@ import { whyNotDelivered } from '../features/checksum/delivery.ts';
 import { outdatedSources } from '../features/checksum/outdated.ts';
 import { nextStamp, startsFollowing } from '../features/checksum/stamp.ts';
 import { stateOfRevision, withEarlier } from '../features/going-back/revisions.ts';
-import { rolloutMarks, withEnd } from '../gates/pace.ts';
 import { chartOf } from '../model/chart-labels.ts';
+import { STAMP } from '../model/names.ts';
 import { LAST_APPLIED, type Workload } from '../model/objects.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { State } from '../model/state.ts';
@@ -23,7 +24,9 @@ import {
   withTemplate,
   withValues,
 } from '../model/template.ts';
+import { restartCommand } from '../workloads/index.ts';
 import { goBack } from './decide-going-back.ts';
+import { answerFor, dueOf, isDelivery } from './due.ts';
 import type { Facts } from './facts.ts';
 import { digestsOf, outdatedCase, type Outcome } from './outcome.ts';
 import { mayBeUndo, withWritersStamp, type Update } from './update.ts';
@@ -50,11 +53,13 @@ export function decideUpdate(
   );
   const outdated = outdatedSources(outdatedCase(context, facts, comparison));
   const changed = outdated.changes.map(({ id }) => id);
+  const due = dueOf(context, facts, changed);
   const keptBack = whyNotDelivered({
     changed,
     missing: comparison.missing,
     onChange: context.settings.onChange.value,
-    byController: context.caller === 'controller',
+    restartWith: restartCommand(context),
+    byController: isDelivery(context, due),
     deployment: facts.deployment,
   });
   const update: Update = {
@@ -65,6 +70,7 @@ export function decideUpdate(
     state,
     comparison,
     outdated,
+    due,
     delivers: changed.length > 0 && !keptBack,
   };
 
@@ -214,19 +220,23 @@ function immutableOf(changes: SourceChange[]): string[] | undefined {
 }
 
 /** An undo shows in another stamp, or else in an earlier template that had other config. */
-function undoWarning(context: WriteContext, { live, next, state, comparison }: Update): Reason[] {
+function undoWarning(context: WriteContext, { live, next, changes, state, comparison }: Update): Reason[] {
   const earlier = mayBeUndo(context) ? stateOfRevision(next.spec.template, state) : undefined;
   const hadOtherConfig = Object.entries(earlier?.sources ?? {}).some(
     ([id, { digest }]) => digest !== (comparison.digestsAfterRestart[id]?.digest ?? digest),
   );
   const hasOtherStamp = stampOf(live) !== undefined && stampOf(next) !== stampOf(live);
-  return hasOtherStamp || hadOtherConfig ? [{ code: 'undo', warn: true }] : [];
+  if (!hasOtherStamp && !hadOtherConfig) return [];
+  const same =
+    describeChanges({ ...changes, annotations: changes.annotations.filter((name) => name !== STAMP) })
+      .length === 0;
+  return [{ code: 'undo', warn: true, ...(same && { sameIn: context.namespace }) }];
 }
 
 /** What the state says about the rollout to `result`, and about the revisions that it leaves behind. */
 function history(
-  { kind, caller, now, key, fieldManager }: WriteContext,
-  { live, changes, state, outdated }: Update,
+  { kind, caller, fix, now, key, fieldManager }: WriteContext,
+  { live, changes, state, outdated, due }: Update,
   result: Workload,
   delivered: SourceChange[],
 ): Pick<State, 'earlier'> & { rolled: NonNullable<State['rolled']> } {
@@ -250,7 +260,8 @@ function history(
       immutable: immutableOf(delivered),
       fields: describeChanges(changes).slice(0, FIELDS_KEPT),
       writer: by === 'write' ? fieldManager : undefined,
-      ...rolloutMarks({ kind, progress, rolled: state.rolled }, by, now),
+      ...rolloutMarks({ kind, progress, rolled: state.rolled }, { by, fix }, now),
+      ...answerFor(due, state),
     },
   };
 }

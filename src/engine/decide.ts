@@ -7,13 +7,16 @@ import { stated } from '../model/messages.ts';
 import { STATE } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
 import { badSettings, type Reason } from '../model/reasons.ts';
+import { lastDataWrite } from '../model/source.ts';
 import { printState, withState, type Held } from '../model/state.ts';
 import { templateChanges, valuesOf } from '../model/template.ts';
+import { hasLastingPods } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { decideJob } from './decide-job.ts';
 import { decideLongRunning } from './decide-long-running.ts';
 import { decideRendered } from './decide-rendered.ts';
 import { decideScheduled } from './decide-scheduled.ts';
+import { dueOf, withConsent } from './due.ts';
 import type { Facts } from './facts.ts';
 import { keepImmutable } from './keep-immutable.ts';
 import type { Outcome } from './outcome.ts';
@@ -45,29 +48,41 @@ export function decide(context: WriteContext, facts: Facts): Verdict {
     const { object, reasons } = decideRendered(context, facts);
     return audit ? verdict(context.object, reasons, { withheld: object }) : verdict(object, reasons);
   }
-  const outcome = keepImmutable(
+  const decided = keepImmutable(
     context,
     facts,
     asRestartOnly(context, facts, BY_ROLE[kind.role](context, facts)),
   );
+  const due = dueOf(context, facts, decided.changed);
+  const outcome = withConsent(context, facts, decided, due);
   const { reasons, changed, recheckAt, state } = outcome;
   if (context.stateProblem) reasons.unshift({ code: 'bad-state', problem: context.stateProblem, warn: true });
   const object = withStoredState(context, outcome);
-  if (audit) return verdict(untouched(context), reasons, { changed, recheckAt, withheld: object });
+  if (audit) return verdict(untouched(context), reasons, { changed, due, recheckAt, withheld: object });
   if (object)
     return verdict(object, reasons, {
       changed,
+      due,
       recheckAt,
+      writtenAt: context.caller === 'controller' ? lastWrite(facts) : undefined,
       held: state.held ?? { labels: {}, annotations: {} },
     });
   const problem = `its annotations have no room for ${STATE}`;
   return verdict(untouched(context), [{ code: 'bad-state', problem, untouched: true, warn: true }]);
 }
 
-function replacesPods({ role, restartPath }: WorkloadKind, live: Workload, next: Workload): boolean {
+function lastWrite({ sources }: Facts): number {
+  return Math.max(
+    0,
+    ...sources.map(({ use, metadata }) => (use.selection && metadata && lastDataWrite(metadata).at) ?? 0),
+  );
+}
+
+function replacesPods(kind: WorkloadKind, live: Workload, next: Workload): boolean {
+  const { restartPath } = kind;
   const restartsAt = (workload: Workload): number =>
     (restartPath && Date.parse(String(valueAt(workload, restartPath)))) || 0;
-  return role === 'long-running' && (templateChanges(live, next).any || restartsAt(next) > restartsAt(live));
+  return hasLastingPods(kind) && (templateChanges(live, next).any || restartsAt(next) > restartsAt(live));
 }
 
 /** Undefined where not even the state's essentials fit. */

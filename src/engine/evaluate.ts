@@ -7,7 +7,7 @@ import type { FactReader } from '../model/facts.ts';
 import { stated } from '../model/messages.ts';
 import { ENABLED } from '../model/names.ts';
 import type { Pod, Workload } from '../model/objects.ts';
-import type { Held } from '../model/state.ts';
+import { withState, type Held } from '../model/state.ts';
 import type { TemplateMap } from '../model/template.ts';
 import { workloadTitle } from '../workloads/index.ts';
 import { denormalise } from '../workloads/normal-form.ts';
@@ -37,6 +37,11 @@ export async function evaluator(
     });
   }
   const plain = contextOf(request, namespace);
+  if (request.trial) {
+    // Like an adoption it takes back what others did to the template, and makes an edit, so that they are called again.
+    const object = denormalise(plain.kind, withState(plain.written, 'trial'), request.object);
+    return () => ({ ...unchanged(object), edits: editsBetween(request.object, object) });
+  }
   const context = { ...plain, kind: await kindWithBorrower(plain, reader) };
   const facts = await gather(context, namespace, reader);
   return (caller) => {

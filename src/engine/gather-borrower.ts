@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { FactReader } from '../model/facts.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { lentProgress } from '../model/progress.ts';
-import { WORKLOAD_KINDS } from '../workloads/index.ts';
+import { hasLastingPods, WORKLOAD_KINDS } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { normalise } from '../workloads/normal-form.ts';
 import type { WriteContext } from './write-context.ts';
@@ -29,7 +29,7 @@ async function listIfServed(
 /** The workload's kind, as it behaves for this workload. */
 export async function kindWithBorrower(context: WriteContext, reader: FactReader): Promise<WorkloadKind> {
   const { kind, oldObject, title, namespace, leftAlone } = context;
-  if (leftAlone || kind.role !== 'long-running' || oldObject?.spec.replicas !== 0) return kind;
+  if (leftAlone || !hasLastingPods(kind) || oldObject?.spec.replicas !== 0) return kind;
   for (const other of WORKLOAD_KINDS.filter((each) => 'templateFrom' in each)) {
     for (const object of await listIfServed(reader, other, namespace)) {
       const borrower = normalise(other, object);
@@ -38,6 +38,7 @@ export async function kindWithBorrower(context: WriteContext, reader: FactReader
       return {
         ...kind,
         revisions: loan.revisions,
+        replacement: other.replacement?.bind(other, borrower),
         progress: ({ metadata }) => lentProgress(other.progress(borrower), loan, metadata.generation),
       };
     }

@@ -4,7 +4,7 @@ import { holdsNoise } from '../features/chart-noise/hold.ts';
 import { isChartChecksum } from '../features/chart-noise/noise.ts';
 import { isUnbound } from '../features/chart-noise/config-digests.ts';
 import { viewId } from '../features/checksum/observe.ts';
-import { needsPods, outdatedSources } from '../features/checksum/outdated.ts';
+import { needsPods } from '../features/checksum/outdated.ts';
 import { baselineFor, type Baseline } from '../features/going-back/revisions.ts';
 import { isPrePuller } from '../features/pre-pull/need.ts';
 import type { FactReader } from '../model/facts.ts';
@@ -14,13 +14,10 @@ import type { Release } from '../model/release.ts';
 import type { State } from '../model/state.ts';
 import { templateChanges, type TemplateChanges } from '../model/template.ts';
 import { isReadable } from '../sources/index.ts';
+import { dueOf } from './due.ts';
 import type { Facts } from './facts.ts';
-import {
-  deploymentOf,
-  isDeploymentsWrite,
-  mayBeDeployersWrite,
-  waitOfDeployment,
-} from './gather-deployment.ts';
+import { deploymentOf, isDeploymentsWrite, mayBeDeployersWrite } from './gather-deployment.ts';
+import { waitOfDeployment } from './gather-gates.ts';
 import { pullFacts } from './gather-records.ts';
 import {
   currentPods,
@@ -108,13 +105,12 @@ async function forUpdate(
   const outdated = outdatedCase(context, { sources, baseline, deployment }, comparison);
   const mayRestart = comparison.changes.length > 0 && (caller === 'controller' || deploying);
   if (!changes.any && (mayRestart || deployment?.rollsBack)) revisions = (await others()) ?? [];
-  if (deployment?.changed.length) {
-    const change = {
-      changed: comparison.changes.map(({ id }) => id),
-      since: outdatedSources(outdated).since,
-    };
-    deployment.waitsBecause = await waitOfDeployment(context, change, { namespace, reader });
-  }
+  const changed = comparison.changes.map(({ id }) => id);
+  const due = deployment?.changed.length
+    ? dueOf(context, { sources, baseline, deployment }, changed)
+    : undefined;
+  if (deployment && due)
+    deployment.waitsBecause = await waitOfDeployment(context, due, { namespace, reader });
 
   const mayHold = holdsNoise(written, settings) && (isMetadataOnly(changes) || revisions.length > 0);
   const stored =
@@ -133,9 +129,8 @@ async function forUpdate(
 }
 
 async function stateToGoBy(context: WriteContext, live: Workload, reader: FactReader): Promise<State> {
-  const { caller, storedState, incomingState, following, settings } = context;
-  // The controller sends back a state that was lost, and adds what it alone has seen.
-  if (caller === 'adoption' && incomingState.key !== undefined) return incomingState;
+  const { storedState, sentState, following, settings } = context;
+  if (sentState) return sentState;
   const mayHaveLostIt =
     live.metadata.annotations?.[STATE] === undefined && (live.metadata.generation ?? 0) > 1;
   const worthRecovering = mayHaveLostIt && settings.mode.value === 'enforce' && following.uses().length > 0;

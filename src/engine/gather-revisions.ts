@@ -107,3 +107,20 @@ export async function currentPods(context: WriteContext, reader: FactReader): Pr
   )?.hash;
   return pods.filter((pod) => kind.revisions?.hashOf(pod) === hash);
 }
+
+/** By hash: when a restart of Evenkeel's made each of these revisions, or null for one that anything else made. */
+export async function restartsAmongRevisions(
+  context: WriteContext,
+  hashes: string[],
+  reader: FactReader,
+): Promise<Record<string, number | null>> {
+  const revisions = (await listRevisions(context, reader)) ?? [];
+  const madeAt = (hash: string): number | null => {
+    const revision = revisions.find((each) => each.hash === hash);
+    // Kubernetes copied the state to the revision when it made it.
+    const { rolled, template } = readState(revision).state;
+    const isRestart = revision && rolled?.stamp && rolled.sources.length > 0 && rolled.fields.length === 0;
+    return isRestart && template === templateHash(revision.template) ? Date.parse(rolled.at) : null;
+  };
+  return Object.fromEntries(hashes.map((hash) => [hash, madeAt(hash)]));
+}

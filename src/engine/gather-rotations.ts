@@ -27,8 +27,14 @@ export async function rotatedKeys(
   if (!live || !selection) return [];
   const isFollowed = selector(selection);
   const keysOf = (report: Report): string[] => rotatedObjects(report).map(keyOf).filter(isFollowed);
+  const { at = '', sources = [] } = context.storedState.dismissed ?? {};
+  const isDismissed = (report: Report): boolean =>
+    sources.includes(id) && writtenAt(report) + 1000 <= Date.parse(at);
   const rotated = ((await reader.list?.<Report>(reportedBy, namespace)) ?? []).filter(
-    (report) => report.status?.secretProviderClassName === ref.name && keysOf(report).length > 0,
+    (report) =>
+      report.status?.secretProviderClassName === ref.name &&
+      keysOf(report).length > 0 &&
+      !isDismissed(report),
   );
   if (rotated.length === 0) return [];
 
@@ -51,8 +57,11 @@ function isAbout(report: Report, { metadata }: Pod): boolean {
 }
 
 function isNewerThan(report: Report, pod: Pod): boolean {
-  const created = Date.parse(pod.metadata.creationTimestamp ?? '');
-  return managersAt(report.metadata, 'status').some(({ time = '' }) => Date.parse(time) >= created);
+  return writtenAt(report) >= Date.parse(pod.metadata.creationTimestamp ?? '');
+}
+
+function writtenAt({ metadata }: Report): number {
+  return Math.max(...managersAt(metadata, 'status').map(({ time = '' }) => Date.parse(time)));
 }
 
 /** Those that no restart has been started for. */

@@ -7,9 +7,7 @@ import { comparisonFor } from './outcome.ts';
 import type { WriteContext } from './write-context.ts';
 
 export async function gatherForScheduled(context: WriteContext, reader: FactReader): Promise<Facts> {
-  const { caller, oldObject, storedState, incomingState, namespace } = context;
-  // The controller sends back a state that was lost.
-  const state = caller === 'adoption' && incomingState.key !== undefined ? incomingState : storedState;
+  const { caller, oldObject, storedState, sentState: state = storedState, namespace } = context;
   const sources = await readSources(context, reader, [state]);
   const hasChanges = comparisonFor(context, sources, state).changes.length > 0;
   const all = hasChanges || caller === 'controller' ? await reader.jobs?.(namespace) : undefined;

@@ -1,64 +1,35 @@
-// From a stored workload to what the gates ask about it. The controller and the commands both go this way.
-import { isHook } from '../deployers/index.ts';
-import { deploymentsAhead } from '../deployers/waits.ts';
-import type { DeploymentNews, Peer } from '../gates/gate.ts';
-import type { FactReader } from '../model/facts.ts';
-import type { Workload } from '../model/objects.ts';
-import { parseSourceId } from '../model/source.ts';
+// From a stored workload to what the gates ask about it. The controller, the webhook and the commands all go this way.
+import type { WorkloadFacts } from '../gates/peer.ts';
+import { leftBehind } from '../model/rollout-messages.ts';
+import { stampOf } from '../model/template.ts';
 import type { WriteContext } from './write-context.ts';
 
-export function peerOf({
-  kind,
-  object,
-  namespace,
-  title,
-  settings,
-  leftAlone,
-  following,
-  storedState,
-}: WriteContext): Peer {
+export function workloadFacts(context: WriteContext): WorkloadFacts {
+  const { kind, object, namespace, title, settings, leftAlone, following, storedState } = context;
+  const { name = '', uid, generation = 0, creationTimestamp = '' } = object.metadata;
+  const progress = kind.progress(object);
+  const loan = kind.templateFrom?.(object);
+  const held = Object.keys({ ...storedState.held?.labels, ...storedState.held?.annotations });
   return {
     kind,
     namespace,
-    name: object.metadata.name ?? '',
+    name,
     title,
+    uid,
+    generation,
+    createdAt: Date.parse(creationTimestamp) || 0,
     settings,
-    ignored: leftAlone !== undefined,
+    leftAlone,
     follows: leftAlone ? [] : following.uses().flatMap(({ id, selection }) => (selection ? [id] : [])),
-    progress: kind.progress(object),
+    progress,
+    replacement: kind.replacement?.(object),
+    hasReadinessProbe: object.spec.template.spec.containers.some(({ readinessProbe }) => readinessProbe),
+    selector: object.spec.selector,
+    stamp: stampOf(object),
+    loan: loan && { lender: loan.lender, generation: loan.generation },
     rolled: storedState.rolled,
-    pending: storedState.pending !== undefined,
+    pending: storedState.pending,
+    held: held.length > 0 ? held : undefined,
+    leftBehind: leftBehind(title, progress, storedState),
   };
-}
-
-/** What the deployers have to say about these changed sources. */
-export async function deploymentNews(
-  { object, namespace, kind, storedState: { rolled } }: WriteContext,
-  changed: string[],
-  reader: FactReader,
-): Promise<DeploymentNews | undefined> {
-  const news = await deploymentsAhead(object, changed, reader);
-  // A deployment that waits for this workload may be waiting for the fix to a rollout that Evenkeel started.
-  const isFix =
-    rolled?.stamp !== undefined &&
-    !kind.progress(object).finished &&
-    changed.some((id) => rolled.sources.includes(id));
-  if (!news || !isFix) return news;
-  const sources = await Promise.all(changed.map((id) => reader.sourceMetadata(namespace, parseSourceId(id))));
-  // A hook's config is written before the migration.
-  return sources.some((metadata) => metadata && isHook(metadata))
-    ? news
-    : { title: news.title, failures: [] };
-}
-
-/** The titles of those of the workloads whose own deployment is under way, and began after `notBefore`. */
-export async function beingDeployed(
-  workloads: { title: string; object: Workload | undefined }[],
-  reader: FactReader,
-  notBefore = 0,
-): Promise<string[]> {
-  const releases = await Promise.all(workloads.map(async ({ object }) => object && reader.release(object)));
-  return workloads
-    .filter((_, index) => (releases[index]?.running?.since ?? 0) > notBefore)
-    .map(({ title }) => title);
 }

@@ -10,6 +10,13 @@ export interface Request<T extends Workload | Pod = Workload> {
    * one that only brings the state up to date.
    */
   caller: 'write' | 'controller' | 'adoption' | 'render';
+  /** These four are the rest of what an empty PATCH asks for: see model/errands.ts. */
+  config?: string;
+  fix?: boolean;
+  trial?: boolean;
+  consent?: 'approve' | 'dismiss';
+  /** The writer, as the API server names them. */
+  user?: string;
   /** The write is not happening. It counts as part of a running deployment, and waits for no gate. */
   planned?: boolean;
   /** Every kind that the installation serves, if not just the built-in ones. */

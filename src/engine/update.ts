@@ -1,5 +1,6 @@
 import type { SourceComparison } from '../features/checksum/compare.ts';
 import type { Outdated } from '../features/checksum/outdated.ts';
+import type { Due } from '../model/change.ts';
 import type { Workload } from '../model/objects.ts';
 import { readState, type State } from '../model/state.ts';
 import { stampOf, templateHash, withStamp, type TemplateChanges } from '../model/template.ts';
@@ -16,6 +17,7 @@ export interface Update {
   state: State;
   comparison: SourceComparison;
   outdated: Outdated;
+  due?: Due;
   /** This write may deliver the outdated config. */
   delivers: boolean;
 }

@@ -5,6 +5,7 @@ import { followingOf, type Following } from '../features/checksum/uses.ts';
 import { STATE } from '../model/names.ts';
 import { controllerOf, type KubeObject, type Strings, type Workload } from '../model/objects.ts';
 import type { Settings } from '../model/settings.ts';
+import { sourceId, type SourceRef } from '../model/source.ts';
 import { readState, type State } from '../model/state.ts';
 import { kindOf, kindsOf, workloadTitle } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
@@ -28,12 +29,16 @@ export interface WriteContext extends Request {
   /** Changed config is to replace the pods with no new revision, where the kind can do that. */
   restartsOnly?: boolean;
   following: Following;
+  /** Whether an annotation of Reloader's or Wave's selects this source. */
+  isRequested: (source: SourceRef) => boolean;
   /** It comes from the old object, so that `kubectl replace` cannot lose it. */
   storedState: State;
   /** Why the stored state counts as none. */
   stateProblem?: string;
   /** The state that accounts for our edits in the incoming object. */
   incomingState: State;
+  /** The controller sends back a state that was lost, and adds what it alone has seen. */
+  sentState?: State;
   /** The incoming workload without our own edits. */
   written: Workload;
 }
@@ -54,7 +59,8 @@ export function contextOf(request: Request, namespace: KubeObject): WriteContext
   const incoming = readState(object).state;
   // A stored state never has its own object's version as its basis, since storing it made a new version.
   const reinvoked = incoming.basis !== undefined && incoming.basis === oldObject?.metadata.resourceVersion;
-  const incomingState = reinvoked || !oldObject || request.caller === 'adoption' ? incoming : storedState;
+  const sendsState = request.caller === 'adoption' && !request.consent;
+  const incomingState = reinvoked || !oldObject || sendsState ? incoming : storedState;
   const unclaimed = normalise(kind, withoutAbandonedClaims(request.object, kind.templatePath));
   return {
     ...request,
@@ -74,6 +80,12 @@ export function contextOf(request: Request, namespace: KubeObject): WriteContext
       whyNotFollowed(subject, chosen),
     restartsOnly: others.restartsOnly,
     following,
+    isRequested: (source) =>
+      others.askedOf === 'Wave' ||
+      (others.referenced?.[source.kind] ?? 'none') !== 'none' ||
+      following.patterns.matches(source) ||
+      following.patterns.exact.some((named) => sourceId(named) === sourceId(source)),
+    sentState: sendsState && incoming.key !== undefined ? incoming : undefined,
     storedState,
     stateProblem,
     incomingState,

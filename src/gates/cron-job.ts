@@ -9,8 +9,4 @@ const WHY = {
 export const cronJob: Gate = {
   reasons: Object.keys(WHY),
   check: ({ workload: { progress } }) => progress.busy && { reason: progress.busy, why: WHY[progress.busy] },
-  wakes: (peers) =>
-    peers.filter(
-      ({ waiting, progress }) => waiting && waiting.reason in WHY && waiting.reason !== progress.busy,
-    ),
 };

@@ -9,7 +9,10 @@ export const frozen: Gate = {
   reasons: [REASON],
   alsoHolds: ['deployment'],
   byClock: true,
-  check({ workload: { namespace } }, { now, namespaceAnnotations, homeAnnotations }) {
+  seesFixes: true,
+  check({ workload: { namespace, progress }, fix }, { now, namespaceAnnotations, homeAnnotations }) {
+    // A freeze is there to keep pods serving, and none is.
+    if (fix && progress.available === 0) return undefined;
     const own = readFreeze(namespaceAnnotations, now);
     const cluster = readFreeze(homeAnnotations, now);
     if (cluster && (!own || endOf(cluster) > endOf(own))) return waitFor(cluster, 'the cluster', '-A');

@@ -1,25 +1,25 @@
 // A gate is one reason why a restart may have to wait. Gates do no I/O and keep nothing, so that a command
 // can run them as the controller does.
+import type { Due } from '../model/change.ts';
 import type { WorkloadEvent } from '../model/event-reasons.ts';
 import type { Strings } from '../model/objects.ts';
-import type { Progress } from '../model/progress.ts';
-import type { Settings } from '../model/settings.ts';
-import type { State } from '../model/state.ts';
-import type { WorkloadKind } from '../workloads/kind.ts';
+import type { Peer } from './peer.ts';
 
 export interface Gate {
   /** The names that its waits go by, in the metric and in `status`. */
   reasons: string[];
   /** Every gate holds the controller. It may also hold a running deployment's own write, and the report of an audit. */
   alsoHolds?: Restart['by'][];
+  /** It is asked about a fix too, which passes all the others. */
+  seesFixes?: boolean;
   /** Its waits end at a time that is known beforehand. */
   byClock?: boolean;
+  /** It goes by facts that no watch reports, so they are read again at the `until` of its wait. */
+  polls?: boolean;
   /** Undefined is "go". */
   check(restart: Restart, world: World): Wait | undefined;
-  /** Called when one of a namespace's workloads has changed. Gives those that wait here and may now go. */
-  wakes?(peers: Peer[]): Peer[];
   /** A mistake in its setting, which is reported before any restart is due. */
-  warns?(restart: Pick<Restart, 'workload'>, world: Pick<World, 'peers'>): WorkloadEvent | undefined;
+  warns?(workload: Peer, world: World): WorkloadEvent | undefined;
 }
 
 export interface Wait {
@@ -33,23 +33,35 @@ export interface Wait {
   event?: WorkloadEvent['reason'];
   /** The titles of the workloads that have to restart first. */
   awaits?: string[];
+  /** Where waits would form a cycle, the one with the highest rank gives way. */
+  rank?: number;
+  /** Its words change with every rollout in the namespace, and that is no news. */
+  restless?: boolean;
 }
 
-export interface Restart {
+export interface Restart extends Omit<Due, 'config'>, Surroundings {
   workload: Peer;
-  /** The ids of the sources that it would deliver. */
+  /** The ids of its `changes`. */
   changed: string[];
-  /** When the first of those changes was made. */
-  since: number;
   by: 'controller' | 'deployment' | 'audit';
+  /** When the edits will have settled. */
+  settlesAt?: number;
+  /** Set where it may mend pods that failed on the last change: for how long they have not been Ready. */
+  fix?: { failingMs: number };
+}
+
+/** What is read for the gates alone. */
+export interface Surroundings {
   deployment?: DeploymentNews;
-  /** The titles of those named in `after` whose own deployment is under way. */
-  deploying?: string[];
+  /** The titles of those named in `after` whose own deployment is under way, or whose Job has not succeeded. */
+  busy?: string[];
+  /** The name of a PodDisruptionBudget that never lets one of its pods go. */
+  budget?: string;
 }
 
 export interface World {
   now: number;
-  /** The long-running workloads of the namespace, this one among them. */
+  /** The workloads of the namespace that a change can concern, this one among them. */
   peers: Peer[];
   namespaceAnnotations: Strings;
   /** Those of Evenkeel's own namespace. */
@@ -62,7 +74,7 @@ export interface World {
 export interface ClusterRate {
   perMinute: number;
   /** When the workload may start, if not now. */
-  turnOf(workload: Peer, now: number): number | undefined;
+  turnOf(workload: Pick<Peer, 'namespace' | 'title'>, now: number): number | undefined;
 }
 
 export interface DeploymentNews {
@@ -73,53 +85,4 @@ export interface DeploymentNews {
   /** The changed sources that a failed deployment wrote. */
   failures: { source: string; because: string }[];
   recheckMs?: number;
-}
-
-/** A workload, as far as the gates ask about it. */
-export interface Peer {
-  kind: WorkloadKind;
-  namespace: string;
-  name: string;
-  title: string;
-  settings: Settings;
-  ignored: boolean;
-  /** The ids of the sources that it follows. */
-  follows: string[];
-  progress: Progress;
-  rolled?: State['rolled'];
-  /** Its state names an undelivered change. */
-  pending?: boolean;
-  /** The rest is what the controller has seen happen. */
-  pace?: Pace;
-  edits?: Edits;
-  /** Its undelivered change, and what that waits for. */
-  waiting?: Pick<Restart, 'changed' | 'since'> & Wait;
-  /** The PATCH that starts its restart is on its way. */
-  starting?: boolean;
-  /** The controller has not looked at its sources yet, as after a failover. */
-  unexamined?: boolean;
-}
-
-/** When the workload's sources were edited, since its last restart. */
-export interface Edits {
-  first: number;
-  last: number;
-}
-
-export interface Pace {
-  /** `rolled.at` of the last rollout seen. */
-  at: string;
-  /** Of the last rollout that the controller started. */
-  startedAt: number;
-  sources: string[];
-  endedAt?: number;
-  /** How many pods had the new template when the rollout last made progress, and when that was. */
-  updated?: number;
-  movedAt: number;
-  /** The rollout counts against max-rollouts. */
-  slot: boolean;
-  /** How many times in a row a source changed again during a rollout, or right after it. */
-  streak: number;
-  /** The streak of the change that is waiting. */
-  nextStreak?: number;
 }

@@ -1,12 +1,14 @@
 import type { WorkloadEvent } from '../model/event-reasons.ts';
-import { listed, sentence } from '../model/messages.ts';
 import { MANUAL_CLAUSES } from '../model/progress.ts';
 import { after } from './after.ts';
+import { approval } from './approval.ts';
+import { canary } from './canary.ts';
 import { cronJob } from './cron-job.ts';
 import { delay } from './delay.ts';
 import { deployer } from './deployer.ts';
 import { frozen } from './frozen.ts';
-import type { Gate, Peer, Restart, Wait, World } from './gate.ts';
+import type { Gate, Restart, Wait, World } from './gate.ts';
+import type { Peer } from './peer.ts';
 import { maxRollouts } from './max-rollouts.ts';
 import { minInterval } from './min-interval.ts';
 import { order } from './order.ts';
@@ -23,12 +25,14 @@ export const GATES: Gate[] = [
   delay,
   deployer,
   cronJob,
+  approval,
   frozen,
   window,
   after,
   unreadableSetting,
   order,
   minInterval,
+  canary,
   maxRollouts,
   rate,
 ];
@@ -44,13 +48,11 @@ export const WAIT_REASONS = [
   ...STALE_REASONS,
 ];
 
-export function firstWait(restart: Restart, world: World): Wait | undefined {
+export function firstWait(restart: Restart, world: World): (Wait & Pick<Gate, 'polls'>) | undefined {
   for (const gate of GATES) {
-    const wait =
-      restart.by === 'controller' || gate.alsoHolds?.includes(restart.by)
-        ? gate.check(restart, world)
-        : undefined;
-    if (wait) return wait;
+    const holds = restart.by === 'controller' || gate.alsoHolds?.includes(restart.by);
+    const wait = holds && (gate.seesFixes || !restart.fix) ? gate.check(restart, world) : undefined;
+    if (wait) return { ...wait, polls: gate.polls };
   }
   return undefined;
 }
@@ -63,23 +65,6 @@ export function earliestStart(restart: Restart, world: World): number {
   );
 }
 
-export function gateWarnings(workload: Peer, peers: Peer[]): WorkloadEvent[] {
-  return GATES.flatMap((gate) => gate.warns?.({ workload }, { peers }) ?? []);
-}
-
-/** Those of a namespace's workloads whose wait may be over, now that one of them has changed. */
-export function mayGoNow(peers: Peer[]): Peer[] {
-  return peers.some(({ waiting }) => waiting) ? GATES.flatMap((gate) => gate.wakes?.(peers) ?? []) : [];
-}
-
-export function waitMessage(
-  { title, kind }: Pick<Peer, 'title' | 'kind'>,
-  changed: string[],
-  { why, advice }: Wait,
-): string {
-  return sentence({
-    what: `${title} not ${kind.role === 'scheduled' ? 'run' : 'restarted'} yet`,
-    why: `${listed(changed)} changed, but ${why}`,
-    advice,
-  });
+export function gateWarnings(workload: Peer, world: World): WorkloadEvent[] {
+  return GATES.flatMap((gate) => gate.warns?.(workload, world) ?? []);
 }

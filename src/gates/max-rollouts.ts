@@ -1,41 +1,32 @@
 // Only so many rollouts are under way in a namespace, so that a bad value stops with the first few.
 import { listed } from '../model/messages.ts';
 import { isStill } from '../model/progress.ts';
-import type { Gate, Peer } from './gate.ts';
-import { behind } from './turns.ts';
+import type { Gate } from './gate.ts';
+import type { Peer } from './peer.ts';
+import { behind, isRefused, titlesOf } from './turns.ts';
 
 const REASON = 'max-rollouts';
 
 export const maxRollouts: Gate = {
   reasons: [REASON],
   check({ workload }, { peers }) {
-    const limit = workload.settings.maxRollouts.value;
+    const { settings, title, namespace } = workload;
+    const limit = settings.maxRollouts.value;
     if (limit === 0 || !needsSlot(workload)) return undefined;
-    const holders = inTheWay(workload, peers.filter(holdsSlot), peers);
+    // A stuck holder whose fix waits for this workload lends it the slot, or each would wait for the other.
+    const holders = peers.filter(
+      (peer) => holdsSlot(peer) && peer.title !== title && !behind(peer, peers).has(title),
+    );
     if (holders.length < limit) return undefined;
     return {
       reason: REASON,
-      why: `max-rollouts is ${limit}, and the rollout of ${listed(holders.map(({ title }) => title).sort())} has not finished`,
-      advice: 'If that rollout is stuck on this change, correct the config',
+      restless: true,
+      why: `max-rollouts is ${limit}, and the rollout of ${listed(titlesOf(holders))} has not finished`,
+      advice: `To see how far that is, run: evenkeel status -n ${namespace}`,
       event: 'RolloutQueued',
     };
   },
-  wakes(peers) {
-    const holders = peers.filter(holdsSlot);
-    const line = peers.filter(({ waiting }) => waiting?.reason === REASON);
-    const next: Peer[] = [];
-    for (const peer of line.sort((a, b) => (a.waiting?.since ?? 0) - (b.waiting?.since ?? 0))) {
-      const used = inTheWay(peer, holders, peers).length + next.length;
-      if (!needsSlot(peer) || used < peer.settings.maxRollouts.value) next.push(peer);
-    }
-    return next;
-  },
 };
-
-/** A stuck holder whose fix waits for this workload lends it the slot, or each would wait for the other. */
-function inTheWay(workload: Peer, holders: Peer[], peers: Peer[]): Peer[] {
-  return holders.filter((holder) => !holder.waiting?.awaits || !behind(holder, peers).has(workload.title));
-}
 
 /** One that is short of pods, as after a scale-up, still has pods to lose to a bad value. */
 function needsSlot({ pace, progress }: Peer): boolean {
@@ -43,5 +34,8 @@ function needsSlot({ pace, progress }: Peer): boolean {
 }
 
 function holdsSlot(peer: Peer): boolean {
-  return peer.pace?.slot === true || (peer.starting === true && needsSlot(peer));
+  const { pace, rolled, rollout, starting } = peer;
+  if (starting && needsSlot(peer)) return true;
+  const crashedLate = rolled?.slot === true && rollout.fault?.reason === 'crashing';
+  return (pace?.slot === true || crashedLate) && !isRefused(peer);
 }

@@ -1,72 +1,82 @@
 // StatefulSets that share a changed source restart one at a time, and before the other workloads that share
-// it, so that a database's primary and its replica never go down together.
+// it, so that a database's primary and its replica never go down together. Where a password has changed, the
+// others wait however long that takes: a client must not get a password that its server lacks.
 import { listed } from '../model/messages.ts';
-import type { Gate, Peer } from './gate.ts';
-import { isSurelyRolling } from './pace.ts';
+import { isStill } from '../model/progress.ts';
+import type { Gate, Restart, Wait } from './gate.ts';
+import type { Peer } from './peer.ts';
 import {
-  awaitedBy,
   behind,
+  comesAfter,
   isDue,
   isRestarting,
   isWorthWaitingFor,
-  namedInAfter,
-  reachable,
+  RANKS,
+  takesDelivery,
   titlesOf,
-  withNewTurn,
 } from './turns.ts';
 
 const REASON = 'order';
 /** These can last for days, and concern that StatefulSet alone. */
-const OWN_WAITS = new Set(['window', 'delay', 'source-missing']);
+const OWN_WAITS = new Set(['window', 'delay', 'source-missing', 'approval', 'setting']);
 
 export const order: Gate = {
   reasons: [REASON],
   alsoHolds: ['deployment'],
-  check({ workload, changed, by }, { peers }) {
-    const sharing = sharingWith(workload, changed, peers);
-    // A deployment writes its StatefulSets all at once, so only the controller can space them out.
-    const byDeployment = workload.kind.stateful ? sharing : [];
-    const awaits = titlesOf(by === 'deployment' ? byDeployment : ahead(workload, sharing, peers));
-    if (awaits.length === 0) return undefined;
-    const rule = workload.kind.stateful ? 'StatefulSets restart one at a time' : 'StatefulSets restart first';
-    return {
-      reason: REASON,
-      awaits,
-      why: `it shares that config with ${listed(awaits)}, and ${rule}`,
-      advice: `To see how far that is, run: evenkeel status -n ${workload.namespace}`,
-      event: 'RolloutWaiting',
-    };
-  },
-  wakes(peers) {
-    const stateful = peers.filter(({ kind }) => kind.stateful);
-    return withNewTurn(peers, REASON, (peer) =>
-      ahead(peer, sharingWith(peer, peer.waiting?.changed ?? [], stateful), peers),
+  seesFixes: true,
+  check(restart, { peers }) {
+    const { workload, changed, fix } = restart;
+    const sharing = peers.filter(
+      (peer) =>
+        peer.kind.stateful &&
+        peer.title !== workload.title &&
+        changed.some((id) => peer.follows.includes(id)),
     );
+    const servers = sharing.filter((peer) => lacksPassword(peer, restart, peers));
+    if (servers.length > 0) {
+      const rule = 'a client must not get a password that its server lacks';
+      return waitFor(servers, workload, { rule, rank: RANKS.password });
+    }
+    const ahead = fix ? [] : sharing.filter((peer) => isAhead(peer, restart, peers));
+    const rule = workload.kind.stateful ? 'StatefulSets restart one at a time' : 'StatefulSets restart first';
+    return ahead.length > 0 ? waitFor(ahead, workload, { rule, rank: RANKS.order }) : undefined;
   },
 };
 
-function sharingWith(workload: Peer, changed: string[], peers: Peer[]): Peer[] {
-  return peers.filter(
-    (peer) =>
-      peer.kind.stateful &&
-      peer.title !== workload.title &&
-      changed.some((source) => peer.follows.includes(source)) &&
-      isWorthWaitingFor(peer),
-  );
+function waitFor(ahead: Peer[], { namespace }: Peer, { rule, rank }: { rule: string; rank: number }): Wait {
+  const awaits = titlesOf(ahead);
+  return {
+    reason: REASON,
+    awaits,
+    rank,
+    why: `it shares that config with ${listed(awaits)}, and ${rule}`,
+    advice: `To see how far that is, run: evenkeel status -n ${namespace}`,
+    event: 'RolloutWaiting',
+  };
 }
 
-function ahead(workload: Peer, sharing: Peer[], peers: Peer[]): Peer[] {
-  // It has had its turn, and a further change may be the fix that the others are waiting for.
-  if (isSurelyRolling(workload) && !workload.rolled?.unhealthy) return [];
-  return sharing.filter(
-    (peer) =>
-      isRestarting(peer) || (!workload.kind.stateful && isDue(peer) && goesFirst(peer, workload, peers)),
-  );
+function lacksPassword(server: Peer, { workload, changes, by }: Restart, peers: Peer[]): boolean {
+  const shared = changes.filter(({ id, password }) => password && server.follows.includes(id));
+  // Among StatefulSets, the one with the data is the server.
+  const isClient =
+    workload.replacement !== undefined &&
+    !isStill(workload.progress) &&
+    (!workload.kind.stateful || (server.replacement?.keepsData === true && !workload.replacement.keepsData));
+  if (shared.length === 0 || !isClient || !takesDelivery(server)) return false;
+  const ids = shared.map(({ id }) => id);
+  const lacks =
+    by === 'deployment' || isDue(server, ids) || (isRestarting(server) && isWorthWaitingFor(server));
+  return lacks && !comesAfter(server, workload, peers, RANKS.password);
 }
 
-function goesFirst(stateful: Peer, workload: Peer, peers: Peer[]): boolean {
-  const comesAfter = reachable(stateful, (peer) => [...namedInAfter(peer, peers), ...awaitedBy(peer, peers)]);
-  if (comesAfter.has(workload.title)) return false;
+function isAhead(stateful: Peer, { workload, by }: Restart, peers: Peer[]): boolean {
+  if (!isWorthWaitingFor(stateful)) return false;
+  // A deployment writes its StatefulSets all at once, so only the controller can space them out.
+  if (by === 'deployment') return workload.kind.stateful === true;
+  // One that is stuck may need its next change to finish, so the two must not wait for each other.
+  if (isRestarting(stateful)) return !stateful.rollout.fault || !behind(stateful, peers).has(workload.title);
+  if (workload.kind.stateful || !isDue(stateful) || comesAfter(stateful, workload, peers, RANKS.order))
+    return false;
   return ![stateful, ...behind(stateful, peers).values()].some(({ waiting }) =>
     OWN_WAITS.has(waiting?.reason ?? ''),
   );

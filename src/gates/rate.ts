@@ -4,7 +4,7 @@ import type { Gate } from './gate.ts';
 export const rate: Gate = {
   reasons: ['rate'],
   check({ workload }, { rate: limit, now }) {
-    const until = limit?.turnOf(workload, now);
+    const until = workload.starting ? undefined : limit?.turnOf(workload, now);
     if (until === undefined) return undefined;
     return {
       reason: 'rate',

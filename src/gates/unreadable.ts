@@ -1,7 +1,8 @@
 // A safeguard that cannot be read holds the restart, since whoever wrote it did not want one at any time.
 import { PREFIX } from '../model/names.ts';
 import { holdingSetting, SETTINGS, type SettingKey } from '../model/settings.ts';
-import type { Gate, Peer, Wait } from './gate.ts';
+import type { Gate, Wait } from './gate.ts';
+import type { Peer } from './peer.ts';
 
 const REASON = 'setting';
 

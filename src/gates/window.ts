@@ -1,6 +1,7 @@
 // A restart starts only while one of the workload's windows is open. It may run on after the window closes.
 import { printTime } from '../model/time.ts';
 import { nextOpening, printWindows } from '../model/window.ts';
+import { restartCommand } from '../workloads/index.ts';
 import type { Gate } from './gate.ts';
 import { unreadable } from './unreadable.ts';
 
@@ -17,7 +18,7 @@ export const window: Gate = {
       reason: 'window',
       until,
       why: `its window (${printWindows(setting.value)}) is closed until ${printTime(until)}`,
-      advice: `To restart now, run: kubectl rollout restart ${workload.title}`,
+      advice: `To restart now, run: ${restartCommand(workload)}`,
       event: 'RolloutWaiting',
     };
   },

@@ -1,21 +1,20 @@
 // All that is known about one workload: what it consumes, why it last restarted, and what it waits for.
 import type { CoreV1Event } from '@kubernetes/client-node';
+import type { Assessment } from '../assess/snapshot.ts';
 import { contextOf, type WriteContext } from '../engine/write-context.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
-import type { Decision } from '../model/decision.ts';
-import { keyWithId } from '../model/digest.ts';
 import type { FactReader } from '../model/facts.ts';
 import { listed } from '../model/messages.ts';
 import { STATE } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
 import { SETTINGS, type Origin, type SettingKey, type Settings } from '../model/settings.ts';
 import { parseSourceId } from '../model/source.ts';
+import type { WorkloadState } from '../model/states.ts';
+import { takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
-import { askWebhook, visit, type LiveNamespace } from './live-namespace.ts';
+import { visit, type LiveNamespace } from './live-namespace.ts';
 import { ifDenied } from './serving.ts';
-import type { Standing } from './status/state.ts';
-import type { WorkloadState } from './status/states.ts';
-import { readStatus } from './status/status.ts';
+import { assessAll, type Assessed } from './status/status.ts';
 
 export interface Consumed {
   source: string;
@@ -51,6 +50,11 @@ export interface Explanation {
 }
 
 const EVENTS_SHOWN = 5;
+/** The assessment has the real reason for a wait. */
+const SAID_BY_STATUS = ['config-changed', 'config-stale', 'source-missing'];
+const CANNOT_COMPARE =
+  'cannot tell whether its config has changed beyond what Evenkeel has reported: ' +
+  'that takes the digest key, or the right to patch the workload and a webhook that answers';
 
 export async function explainWorkload(
   place: LiveNamespace,
@@ -64,16 +68,15 @@ export async function explainWorkload(
   const { storedState: state, stateProblem: problem } = context;
   const notActing = serving.inactive ?? context.leftAlone;
 
-  // Somebody who may not read Secrets still gets all the rest.
-  const decision = notActing ? undefined : await visit(place, live).catch(ifDenied);
-  const { changed, reasons } = notActing
-    ? { changed: [], reasons: context.problems }
-    : await compare(place, context, decision);
-  const compared =
-    changed && !notActing && state.key ? { changed, reasons: decision?.reasons ?? [] } : undefined;
-  const query = { namespace, only: { uid, compared } };
-  const [status] =
-    (kind.role === 'job' ? undefined : await readStatus(client, query).catch(ifDenied))?.statuses ?? [];
+  // Somebody who may not read Secrets or pods still gets all the rest.
+  const focus = ({ object }: WriteContext): boolean => object.metadata.uid === uid;
+  const all = takesChanges(kind) ? await assessAll(client, { namespace, focus }).catch(ifDenied) : undefined;
+  const assessed = all?.assessed.find((each) => focus(each.context));
+  const status = assessed?.assessment;
+  // A Job's pods are never replaced, so its sources are not compared, and it takes no key to decide on it.
+  const needsNoKey = !notActing && (!takesChanges(kind) || state.key === undefined);
+  const decision = needsNoKey ? await visit(place, live).catch(ifDenied) : assessed?.compared?.decision;
+  const said = decision?.reasons.filter(({ code }) => !SAID_BY_STATUS.includes(code)).map(({ text }) => text);
   const { at = '', by = 'write', sources = [], fields = [] } = state.rolled ?? {};
   return {
     kind: kind.id,
@@ -82,13 +85,19 @@ export async function explainWorkload(
     state: status?.state,
     reason: status?.reason,
     leftAlone: notActing,
-    consumes: await consumed(place.facts, context, changed, status),
+    consumes: await consumed(
+      place.facts,
+      context,
+      assessed,
+      !notActing && (decision ?? assessed?.compared) !== undefined,
+    ),
     lastRollout: state.rolled && { at, by, sources, fields },
     held: { ...state.held?.labels, ...state.held?.annotations },
     reasons: [
       ...new Set([
-        ...undeliveredText(context, changed, status),
-        ...reasons,
+        ...(status ? messagesOf(status) : pendingIn(context)),
+        ...(said ?? context.problems),
+        ...(notActing || decision || assessed?.compared || !takesChanges(kind) ? [] : [CANNOT_COMPARE]),
         ...editsOfOurs(context),
         ...(problem && !decision ? [`its annotation ${STATE} ${problem}`] : []),
       ]),
@@ -101,73 +110,50 @@ export async function explainWorkload(
   };
 }
 
-/** The status has the real reason for a wait. What is held, and why it is left alone, have places of their own. */
-function undeliveredText(
-  { title }: WriteContext,
-  changed: string[] = [],
-  status: Standing | undefined,
-): string[] {
-  if (status)
-    return status.message && status.state !== 'held' && status.state !== 'ignored' ? [status.message] : [];
-  return changed.length > 0
-    ? [`${title} not restarted yet: ${listed(changed)} changed. Its Events say why`]
-    : [];
+/** What is held, and why it is left alone, have places of their own. */
+function messagesOf({ state, message, waiting }: Assessment): string[] {
+  return state === 'held' || state === 'ignored' ? [] : [message, waiting?.message ?? ''].filter(Boolean);
 }
 
-/** `changed` is undefined where neither we nor the webhook can compare the sources with the state. */
-async function compare(
-  { client, key }: LiveNamespace,
-  { object, kind, storedState, problems }: WriteContext,
-  decision: Decision | undefined,
-): Promise<{ changed?: string[]; reasons: string[] }> {
-  // A Job's pods are never replaced, so its sources are not compared.
-  if (kind.role === 'job') return { reasons: decision?.reasons.map(({ text }) => text) ?? problems };
-  if (decision && (storedState.key === undefined || keyWithId(key, storedState.key))) {
-    const others = decision.reasons.filter(
-      ({ code }) => !['config-changed', 'config-stale', 'source-missing'].includes(code),
-    );
-    return { changed: decision.changed, reasons: others.map(({ text }) => text) };
-  }
-  const answer = await askWebhook(client, object, kind);
-  if (answer) return { changed: [...answer.sources, ...answer.keptBack], reasons: problems };
-  const why = 'that takes the digest key, or the right to patch the workload and a webhook that answers';
-  return {
-    reasons: [
-      ...problems,
-      `cannot tell whether its config has changed beyond what Evenkeel has reported: ${why}`,
-    ],
-  };
+function pendingIn({ title, storedState: { pending } }: WriteContext): string[] {
+  return pending
+    ? [`${title} not restarted yet: ${listed(pending.sources)} changed. Its Events say why`]
+    : [];
 }
 
 function consumed(
   facts: FactReader,
   { following, storedState, namespace }: WriteContext,
-  changed: string[] | undefined,
-  standing: Standing | undefined,
+  assessed: Assessed | undefined,
+  wasCompared: boolean,
 ): Promise<Consumed[]> {
+  const { waiting, sources = [] } = assessed?.assessment ?? {};
   const known = storedState.sources ?? {};
   return Promise.all(
     following.uses(Object.keys(known).map(parseSourceId)).map(async ({ id, ref, selection, need }) => {
       const exists = await facts.source(namespace, ref).then((found) => found !== undefined, ifDenied);
-      let status: Consumed['status'] = changed ? 'current' : 'followed';
-      const named = standing?.sources.includes(id) ? standing.state : undefined;
-      if (changed?.includes(id) || named === 'stale' || named === 'waiting') status = 'changed';
+      let status: Consumed['status'] = wasCompared ? 'current' : 'followed';
+      if ((waiting ?? storedState.pending)?.sources.includes(id)) status = 'changed';
       else if (exists === false) status = 'missing';
       else if (!selection || !Object.hasOwn(known, id)) status = 'not followed';
-      else if (named) status = 'followed';
+      else if (sources.includes(id)) status = 'followed';
       return { source: id, ...selection, required: need === 'required', status };
     }),
   );
 }
 
 function editsOfOurs({ storedState: state }: WriteContext): string[] {
-  const { skipped, pull, ttl } = state;
+  const { skipped, pull, ttl, approved, dismissed } = state;
   const nodes = pull?.nodes.length === 0 ? 'no node' : pull?.nodes.join(', ');
   return [
     ...(skipped
       ? [`it was skipped, and completed with no pod, because of the record ${skipped.record}`]
       : []),
     ...(pull ? [`it pulls on ${nodes}, since the rest have its images`] : []),
+    ...(approved ? [`${approved.by} has approved the change that waits`] : []),
+    ...(dismissed
+      ? [`${dismissed.by} dismissed the change to ${listed(dismissed.sources)} at ${dismissed.at}`]
+      : []),
     ...(ttl === undefined ? [] : [`its TTL of ${ttl}s was set by Evenkeel`]),
   ];
 }

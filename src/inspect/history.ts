@@ -6,7 +6,7 @@ import { pathOf } from '../kube/resources.ts';
 import { STAMP } from '../model/names.ts';
 import { controllerOf, type KubeObject, type PodTemplate, type Workload } from '../model/objects.ts';
 import { selectorText } from '../model/selectors.ts';
-import { readState, type State } from '../model/state.ts';
+import { readState, type Rolled } from '../model/state.ts';
 import { describeChanges, templateChanges, templateHash } from '../model/template.ts';
 import type { TemplateRevision, WorkloadKind } from '../workloads/kind.ts';
 
@@ -19,14 +19,14 @@ export interface HistoryEntry {
   by: string;
   /** `unknown` is a rollout that Evenkeel did not see. */
   startedBy: 'controller' | 'write' | 'creation' | 'unknown';
+  /** The user who approved it, where it waited for that. */
+  approvedBy?: string;
   sources: string[];
   keys: string[];
   fields: string[];
   /** Which of the keys and field managers go with which source. */
   changes: { source: string; keys: string[]; managers: string[] }[];
 }
-
-type Rolled = NonNullable<State['rolled']>;
 
 /** Newest first. The workload is in its normal form. */
 export async function readHistory(
@@ -75,7 +75,16 @@ export function historyOf(workload: Workload, revisions: TemplateRevision[]): Hi
   ].reverse();
 }
 
-function entryFor({ at, by, sources, fields, keys = {}, managers = {}, writer }: Rolled): HistoryEntry {
+function entryFor({
+  at,
+  by,
+  sources,
+  fields,
+  keys = {},
+  managers = {},
+  writer,
+  approvedBy,
+}: Rolled): HistoryEntry {
   const changes = sources.map((source) => ({
     source,
     keys: keys[source] ?? [],
@@ -89,6 +98,7 @@ function entryFor({ at, by, sources, fields, keys = {}, managers = {}, writer }:
     at,
     by: [...new Set(who)].join(', ') || (writer ?? by),
     startedBy: by,
+    approvedBy,
     sources,
     keys: [...new Set(changes.flatMap((change) => change.keys))],
     fields,

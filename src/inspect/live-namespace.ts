@@ -1,14 +1,15 @@
 // One namespace of a cluster, as `plan` and `explain` see it. Nothing here writes: its PATCHes are dry runs.
 import { replay, type Replay } from '../engine/replay.ts';
 import { kindFor } from '../engine/write-context.ts';
-import type { KubeClient } from '../kube/client.ts';
+import { ApiError, type KubeClient } from '../kube/client.ts';
 import { ClusterFacts } from '../kube/cluster-facts.ts';
+import { sendErrand, Unanswered } from '../kube/empty-patch.ts';
 import { RecordStore } from '../kube/records.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
 import type { Decision } from '../model/decision.ts';
 import { throwawayKey } from '../model/digest.ts';
 import { valueAt, withValue } from '../model/edits.ts';
-import { ACKNOWLEDGED, ENABLED, FIELD_MANAGER, PREFIX } from '../model/names.ts';
+import { ENABLED, PREFIX } from '../model/names.ts';
 import type { KubeObject, Workload } from '../model/objects.ts';
 import { installationSettings, type SettingFlags } from '../model/settings.ts';
 import { readState } from '../model/state.ts';
@@ -88,12 +89,17 @@ export async function askWebhook(
   live: Workload,
   kind = kindFor({ object: live }),
 ): Promise<Undelivered | undefined> {
-  const query = { dryRun: 'All', fieldManager: FIELD_MANAGER };
-  const answer = await client
-    .request<Workload>('PATCH', workloadPath(kind, live), { query, body: {} })
-    .catch(ifDenied);
-  if (!answer?.warnings.includes(ACKNOWLEDGED)) return undefined;
-  const { rolled, pending } = readState(answer.body).state;
+  const { namespace = '', name = '' } = live.metadata;
+  const answer = await sendErrand(
+    client,
+    { kind, namespace, name },
+    { caller: 'controller' },
+    { dryRun: true },
+  ).catch((error: unknown) =>
+    error instanceof Unanswered || error instanceof ApiError ? undefined : Promise.reject(error),
+  );
+  if (!answer) return undefined;
+  const { rolled, pending } = readState(answer).state;
   const delivered = rolled?.at === readState(live).state.rolled?.at ? [] : (rolled?.sources ?? []);
   return { sources: delivered, keptBack: pending?.sources ?? [] };
 }

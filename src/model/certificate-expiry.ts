@@ -30,3 +30,18 @@ export function certificateExpiry(
     });
   return expiries.length > 0 ? Math.min(...expiries) : undefined;
 }
+
+const KEY_STORE = /\.(?:jks|p12|pfx)$/i;
+
+/** The keys that are key stores, or that hold nothing but PEM in a Secret with a certificate. A password beside them is not one. */
+export function certificateKeys({ data = {} }: ConfigObject): string[] {
+  const texts = Object.entries(data).map(
+    ([key, value]) => [key, Buffer.from(value, 'base64').toString('latin1')] as const,
+  );
+  const pems = texts.filter(([, text]) => text.includes('-----BEGIN ') && text.trimEnd().endsWith('-----'));
+  const hasCertificate = pems.some(([, text]) => text.includes('-----BEGIN CERTIFICATE-----'));
+  return [
+    ...Object.keys(data).filter((key) => KEY_STORE.test(key)),
+    ...(hasCertificate ? pems.map(([key]) => key) : []),
+  ];
+}

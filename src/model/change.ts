@@ -10,6 +10,8 @@ export interface Change {
   digest?: string | null;
   /** The second in which it was made, where Kubernetes' record can be relied on. */
   at?: number;
+  /** The same as the controller first saw it, and never in its future. */
+  seenAt?: number;
   /** Undefined where that is not clear. */
   writer?: Writer;
   /** The source holds secret values. */

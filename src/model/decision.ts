@@ -1,3 +1,4 @@
+import type { Due } from './change.ts';
 import type { Edit } from './edits.ts';
 import type { Pod, Workload } from './objects.ts';
 import type { StatedReason } from './reasons.ts';
@@ -15,6 +16,10 @@ export interface Decision<T extends Workload | Pod = Workload> {
   rolls: boolean;
   /** Ids of the followed sources that have changed since the last rollout, delivered by this write or not. */
   changed: string[];
+  /** The same in full, where a restart or a Job is owed for them. */
+  due?: Due;
+  /** When the data of a followed source was last written, as far as Kubernetes' record shows. */
+  writtenAt?: number;
   /** When the pods have to be looked at again, for a container whose start may not be reported yet. */
   recheckAt?: number;
 }

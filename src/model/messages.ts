@@ -85,7 +85,7 @@ function wordsFor(reason: Reason, workload: string): Words {
       return {
         what: `${workload} not restarted`,
         why: `${changed}, but on-change is notify`,
-        advice: `To give its pods the new config, run: kubectl rollout restart ${workload}`,
+        advice: `To give its pods the new config, run: ${reason.restartWith}`,
       };
     case 'config-waiting':
       return {
@@ -104,6 +104,16 @@ function wordsFor(reason: Reason, workload: string): Words {
         why: `${listed(reason.sources)} cannot be read here`,
       };
     case 'undo':
+      if (reason.sameIn !== undefined) {
+        const target = `${workload} -n ${reason.sameIn}`;
+        return {
+          what: `${workload} returns to the same image and the same config`,
+          why: 'its last rollout only delivered a config change, and ConfigMaps and Secrets are not rolled back',
+          advice:
+            'To undo that change, edit the config. To go back to an earlier image, pick a revision from ' +
+            `kubectl rollout history ${target}, and run: kubectl rollout undo ${target} --to-revision=REVISION`,
+        };
+      }
       return {
         what: `${workload} goes back to an earlier pod template`,
         why: 'its ConfigMaps and Secrets are not rolled back with it',

@@ -20,9 +20,7 @@ export const RELOADED = 'evenkeel.dev/reloaded';
 /** ConfigMap label on a record; its value is the workload's kind. */
 export const RECORD = 'evenkeel.dev/record';
 
-/** The field manager of the controller's PATCH that delivers changed config. */
+/** Evenkeel's field manager. See model/errands.ts for those of its empty PATCHes. */
 export const FIELD_MANAGER = 'evenkeel';
-/** That of its PATCH that only brings the state up to date, and never restarts a pod. */
-export const ADOPTING_MANAGER = 'evenkeel-adopt';
-/** The webhook's answer to both. */
+/** The webhook's answer to each of those PATCHes. */
 export const ACKNOWLEDGED = 'evenkeel: acknowledged';

@@ -45,12 +45,19 @@ export interface Condition {
   type: string;
   status: string;
   reason?: string;
+  message?: string;
   lastTransitionTime?: string;
 }
 
 export interface PodTemplate {
   metadata?: Metadata;
   spec: PodSpec;
+}
+
+/** Each is a number of pods, or a percentage. */
+export interface Bounds {
+  maxSurge?: number | string;
+  maxUnavailable?: number | string;
 }
 
 /** A workload in its normal form: whatever its kind, the pod template is at `spec.template`. */
@@ -61,7 +68,11 @@ export interface Workload extends KubeObject {
     selector?: V1LabelSelector;
     replicas?: number;
     paused?: boolean;
-    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
+    strategy?: { type?: string; rollingUpdate?: Bounds };
+    updateStrategy?: { type?: string; rollingUpdate?: Bounds & { partition?: number } };
+    progressDeadlineSeconds?: number;
+    podManagementPolicy?: string;
+    volumeClaimTemplates?: unknown[];
     suspend?: boolean;
     completions?: number;
     ttlSecondsAfterFinished?: number;
@@ -88,12 +99,16 @@ export interface Workload extends KubeObject {
 interface ContainerState {
   running?: { startedAt?: string };
   terminated?: { startedAt?: string };
+  waiting?: { reason?: string };
 }
 
 export interface ContainerStatus {
   name: string;
   state?: ContainerState;
   lastState?: ContainerState;
+  restartCount?: number;
+  /** Its startup probe has succeeded. */
+  started?: boolean;
 }
 
 export interface Pod extends KubeObject {

@@ -7,7 +7,11 @@ import type { Metadata, Strings } from './objects.ts';
 export const WAIT_LABEL = `${PREFIX}wait`;
 const SOURCES = `${PREFIX}wait-sources`;
 const SEEN = `${PREFIX}wait-seen`;
+const AWAITS = `${PREFIX}wait-for`;
 const SINCE = `${PREFIX}wait-since`;
+
+/** In place of a reason, on the one Event of a namespace which says up to when every write has been looked at. */
+export const CHECKED = 'none';
 
 /** The controller writes a wait's Event again at least this often. */
 export const MAX_REFRESH_MS = 600_000;
@@ -17,16 +21,23 @@ export interface PublishedWait {
   sources: string[];
   /** When the first of those sources changed. */
   since: number;
+  /** The titles of the workloads that have to go first. */
+  awaits?: string[];
 }
 
 /** An Event's own times are cut to the second, which cannot tell two quick waits apart. */
 export function waitMetadata(
-  { reason, sources, since }: PublishedWait,
+  { reason, sources, since, awaits = [] }: PublishedWait,
   now: number,
 ): { labels: Strings; annotations: Strings } {
   return {
     labels: { [WAIT_LABEL]: reason },
-    annotations: { [SOURCES]: sources.join(','), [SINCE]: String(since), [SEEN]: String(now) },
+    annotations: {
+      [SOURCES]: sources.join(','),
+      [AWAITS]: awaits.join(','),
+      [SINCE]: String(since),
+      [SEEN]: String(now),
+    },
   };
 }
 
@@ -35,6 +46,7 @@ export function readWait({ labels = {}, annotations = {} }: Metadata): Published
   return {
     reason: labels[WAIT_LABEL] ?? '',
     sources: annotations[SOURCES]?.split(',').filter(Boolean) ?? [],
+    awaits: annotations[AWAITS]?.split(',').filter(Boolean),
     since: Number(annotations[SINCE]) || 0,
     seen: Number(annotations[SEEN]) || 0,
   };

@@ -10,11 +10,12 @@ export type Reason = { warn?: boolean } & (
   | { code: 'config-reread'; sources: string[]; because: string }
   | { code: 'config-reloaded'; sources: string[] }
   | { code: 'template-changed'; fields: string[] }
-  | { code: 'config-stale'; sources: string[] }
+  | { code: 'config-stale'; sources: string[]; restartWith: string }
   | { code: 'config-waiting'; sources: string[]; because?: string }
   | { code: 'source-missing'; sources: string[]; missing: string[] }
   | { code: 'source-unread'; sources: string[] }
-  | { code: 'undo' }
+  /** `sameIn` is the namespace, where the two pod templates differ in the stamp alone. */
+  | { code: 'undo'; sameIn?: string }
   | { code: 'went-back' }
   | { code: 'noise-held'; names: string[]; assumed?: boolean }
   | { code: 'noise-passed'; names: string[]; because: string }

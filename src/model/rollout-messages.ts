@@ -1,9 +1,7 @@
 // What the controller's Events and the commands both say about a rollout that has begun.
 import { listed, sentence } from './messages.ts';
 import { MANUAL_CLAUSES, type Progress } from './progress.ts';
-import type { State } from './state.ts';
-
-type Rolled = NonNullable<State['rolled']>;
+import type { Rolled, State } from './state.ts';
 
 /** `configmap/app (keys LOG_LEVEL, PORT), secret/db` */
 export function deliveredBy({ sources, keys = {} }: Pick<Rolled, 'sources' | 'keys'>): string {
@@ -13,19 +11,6 @@ export function deliveredBy({ sources, keys = {} }: Pick<Rolled, 'sources' | 'ke
       return names.length > 0 ? `${id} (${names.length > 1 ? 'keys' : 'key'} ${listed(names)})` : id;
     }),
   );
-}
-
-export function stuckMessage(title: string, rolled: Rolled | undefined): string {
-  const look = `To see why, run: kubectl describe ${title}`;
-  return sentence({
-    what: `${title} is not finishing its rollout`,
-    ...(rolled?.sources.length
-      ? {
-          why: `the new pods got a change to ${deliveredBy(rolled)}`,
-          advice: `If that change is wrong, correct it, and Evenkeel restarts them. ${look}`,
-        }
-      : { why: 'its new pods are not becoming available', advice: look }),
-  });
 }
 
 export interface LeftBehind {

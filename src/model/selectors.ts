@@ -35,6 +35,10 @@ export function satisfies(labels: Strings, { key, operator, values = [] }: Requi
   }
 }
 
+export function selects(selector: V1LabelSelector | undefined, labels: Strings = {}): boolean {
+  return requirementsOf(selector).every((requirement) => satisfies(labels, requirement));
+}
+
 /** The selector as a query parameter. */
 export function selectorText(selector: V1LabelSelector | undefined): string {
   const text = ({ key, operator, values = [] }: Requirement): string => {

@@ -29,6 +29,12 @@ export function parseSourceId(id: string): SourceRef {
   return { kind: id.slice(0, slash), name: id.slice(slash + 1) };
 }
 
+/** Whether whatever changed the source `changed` may be about to write the source `id` as well. */
+export function mayFollowOn(id: string, changed: string): boolean {
+  const { kind } = parseSourceId(changed);
+  return ALL_SOURCE_TYPES.find(({ name }) => name === kind)?.syncsTo === parseSourceId(id).kind;
+}
+
 /** Just these keys, or all but these. Both lists are sorted. */
 export type Selection = { keys: string[] } | { except: string[] };
 

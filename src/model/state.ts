@@ -72,8 +72,14 @@ const schema = z.extend(revision, {
       stamp: z.optional(z.string()),
       /** It counts against max-rollouts until it ends. */
       slot: z.optional(z.boolean()),
-      /** How many of the controller's rollouts in a row began before the one before had ended. */
+      /** How many of the controller's rollouts in a row were meant to fix the one before. */
       fixes: z.optional(z.int()),
+      /** The sources that the rollouts before it had delivered, where those never became healthy. */
+      unproved: z.optional(names),
+      /** How many rollouts in a row followed a program's change that came soon after the rollout before. */
+      repeats: z.optional(z.int()),
+      /** The user who approved it, as the API server named them. */
+      approvedBy: z.optional(z.string()),
       /** Pods were down before it began, so no other workload waits for it. */
       unhealthy: z.optional(z.boolean()),
       /** It has ended, for a kind whose status forgets that. */
@@ -84,6 +90,10 @@ const schema = z.extend(revision, {
       reload: z.optional(z.object({ expires: z.optional(z.record(z.string(), z.number())) })),
     }),
   ),
+  /** Somebody has let the waiting change go ahead. It holds for as long as the config has this name. */
+  approved: z.optional(z.object({ config: z.string(), by: z.string() })),
+  /** Somebody has said that the running pods need no restart for these. */
+  dismissed: z.optional(z.object({ at: z.string(), by: z.string(), sources: names })),
   /** Digests of all the release's ConfigMaps and Secrets, as of the last template it brought. */
   release: z.optional(
     z.object({
@@ -117,6 +127,7 @@ const schema = z.extend(revision, {
 
 export type State = z.infer<typeof schema>;
 export type RevisionState = z.infer<typeof revision>;
+export type Rolled = NonNullable<State['rolled']>;
 export type Held = NonNullable<State['held']>;
 export type SourceEntry = z.infer<typeof sourceEntry>;
 
@@ -159,6 +170,11 @@ export function printState(
     write: state.write,
     basis: old?.metadata.resourceVersion,
   });
+}
+
+/** When the object's state was last brought up to date. */
+export function stateWrittenAt({ metadata }: KubeObject, { write }: State): number {
+  return write?.at ?? Date.parse(metadata.creationTimestamp ?? '');
 }
 
 export function withState<T extends KubeObject>(object: T, text: string | undefined): T {

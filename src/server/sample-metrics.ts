@@ -1,4 +1,3 @@
-import { countsAsStuck, waitReasonOf } from '../controller/conditions.ts';
 import type { Controller } from '../controller/controller.ts';
 import { WAIT_REASONS } from '../gates/index.ts';
 import type { Watches } from '../kube/watches.ts';
@@ -10,9 +9,9 @@ export function sample(
   watches: Watches,
   controller: Controller | undefined,
 ): Promise<string> {
-  const served = controller?.workloads.served() ?? [];
-  const waits = served.flatMap((workload) => waitReasonOf(workload) ?? []);
-  metrics.stuck.set(served.filter((workload) => countsAsStuck(workload, Date.now())).length);
+  const assessments = controller?.workloads.peers().flatMap(({ notes }) => notes.assessment ?? []) ?? [];
+  const waits = assessments.flatMap(({ waiting }) => waiting?.reason ?? []);
+  metrics.stuck.set(assessments.filter(({ state }) => state === 'stuck').length);
   metrics.leader.set(controller ? 1 : 0);
   metrics.stale.set(waits.length);
   for (const reason of WAIT_REASONS) {

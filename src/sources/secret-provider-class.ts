@@ -7,6 +7,7 @@ export const secretProviderClass: SourceType = {
   apiVersion: 'secrets-store.csi.x-k8s.io/v1',
   plural: 'secretproviderclasses',
   reportedBy: { apiVersion: 'secrets-store.csi.x-k8s.io/v1', plural: 'secretproviderclasspodstatuses' },
+  syncsTo: 'secret',
   inVolume({ csi }) {
     const name = csi?.volumeAttributes?.secretProviderClass;
     // Managed clusters run the driver under names of their own, so the attribute is what tells.

@@ -26,6 +26,8 @@ export interface SourceType {
   sensitive?: boolean;
   /** Set where it has no data to read, and objects of this resource report what each pod was given. */
   reportedBy?: { apiVersion: string; plural: string };
+  /** The kind of source that its driver can copy it into, a moment after each change. */
+  syncsTo?: string;
   inVariable?(source: V1EnvVarSource): Mention | undefined;
   inEnvFrom?(source: V1EnvFromSource): Mention | undefined;
   inVolume?(volume: V1Volume): Mention | undefined;

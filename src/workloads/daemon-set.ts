@@ -1,5 +1,5 @@
 import { withValue } from '../model/edits.ts';
-import { daemonCounts, progressFrom } from './counts.ts';
+import { daemonCounts, ONE_BY_ONE, progressFrom, rollingUpdate } from './counts.ts';
 import type { WorkloadKind } from './kind.ts';
 import { controllerRevisions } from './revision-stores.ts';
 
@@ -25,6 +25,10 @@ export const daemonSet: WorkloadKind = {
       1,
     );
     return withValue(workload, ['metadata', 'annotations', TEMPLATE_GENERATION], String(highest));
+  },
+  replacement({ spec, status }) {
+    const bounds = { ...ONE_BY_ONE, ...spec.updateStrategy?.rollingUpdate };
+    return rollingUpdate(status?.desiredNumberScheduled ?? Infinity, bounds, Math.ceil);
   },
   progress(workload) {
     return progressFrom(workload, {

@@ -1,4 +1,4 @@
-import { progressFrom, replicaCounts } from './counts.ts';
+import { progressFrom, QUARTERS, RECREATE, replicaCounts, rollingUpdate } from './counts.ts';
 import type { WorkloadKind } from './kind.ts';
 import { replicaSets } from './revision-stores.ts';
 
@@ -11,6 +11,10 @@ export const deployment: WorkloadKind = {
   templatePath: ['spec', 'template'],
   role: 'long-running',
   revisions: replicaSets('pod-template-hash', 'deployment.kubernetes.io/revision'),
+  replacement: ({ spec: { replicas = 1, strategy } }) =>
+    strategy?.type === 'Recreate'
+      ? RECREATE
+      : rollingUpdate(replicas, { ...QUARTERS, ...strategy?.rollingUpdate }),
   progress(workload) {
     const counts = replicaCounts(workload);
     const reason = workload.status?.conditions?.find(({ type }) => type === 'Progressing')?.reason;

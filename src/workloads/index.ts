@@ -12,6 +12,8 @@ import { normalise } from './normal-form.ts';
 import { rollout } from './rollout.ts';
 import { statefulSet } from './stateful-set.ts';
 
+export { restartCommand } from './commands.ts';
+
 export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, job, cronJob, rollout];
 
 /** The built-in kinds, and then those of `workloadKinds`. Of two with one group and kind, the first counts. */
@@ -23,6 +25,19 @@ export function kindsOf(installation: Settings): WorkloadKind[] {
     kinds.push(customKind(declared, isAmbiguous));
   }
   return kinds;
+}
+
+/** A config change can concern it. A Job's pods are never replaced. */
+export function takesChanges(kind: WorkloadKind): boolean {
+  return hasLastingPods(kind) || startsJobs(kind);
+}
+
+export function hasLastingPods(kind: WorkloadKind): boolean {
+  return kind.replacement !== undefined;
+}
+
+export function startsJobs(kind: WorkloadKind): boolean {
+  return kind.unfinishedRun !== undefined;
 }
 
 /** By group and kind, since other groups have a StatefulSet or a Job of their own. */

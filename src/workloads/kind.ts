@@ -1,5 +1,5 @@
 import type { KubeObject, PodTemplate, Workload } from '../model/objects.ts';
-import type { Progress } from '../model/progress.ts';
+import type { Progress, Replacement } from '../model/progress.ts';
 import type { Resource } from '../model/resource.ts';
 
 /** One kind of object that runs pods. Its functions get workloads in their normal form. */
@@ -19,6 +19,12 @@ export interface WorkloadKind extends Resource {
   /** Its pods hold data, so it restarts before the others and one at a time. */
   stateful?: boolean;
   progress(workload: Workload): Progress;
+  /** For a kind whose pods run until they are replaced. */
+  replacement?(workload: Workload): Replacement;
+  /** For a kind that takes a change by starting a Job: whether its last one, among these, runs on or has failed since then. */
+  unfinishedRun?(workload: Workload, jobs: Workload[], since: number): boolean;
+  /** The arguments of the kubectl command that gives it today's config by hand, if `rollout restart` cannot. */
+  restartArguments?(title: string): string;
   /** What else a new workload needs, to take over these orphaned pods together with their template. */
   withOrphans?(workload: Workload, pods: KubeObject[]): Workload;
   /** Where its controller keeps the earlier pod templates, if it does. */

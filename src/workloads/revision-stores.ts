@@ -28,7 +28,8 @@ interface ControllerRevision extends KubeObject {
 }
 
 /** A revision's name ends in its hash. A StatefulSet labels its pods with the name, a DaemonSet with the hash. */
-const lastPart = (name: string | undefined): string | undefined => name?.slice(name.lastIndexOf('-') + 1);
+export const lastPart = (name: string | undefined): string | undefined =>
+  name?.slice(name.lastIndexOf('-') + 1);
 
 export const controllerRevisions: RevisionStore = {
   apiVersion: 'apps/v1',

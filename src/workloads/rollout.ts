@@ -1,14 +1,19 @@
 // Argo Rollouts. A new pod template goes through the Rollout's own canary or blue-green strategy.
 import { withValue } from '../model/edits.ts';
-import type { PodTemplate, Workload } from '../model/objects.ts';
+import type { Bounds, PodTemplate, Workload } from '../model/objects.ts';
 import { isHealthy, isStill, type Progress } from '../model/progress.ts';
-import { replicaCounts } from './counts.ts';
+import { patchArguments } from './commands.ts';
+import { creationOf, QUARTERS, replicaCounts, rollingUpdate } from './counts.ts';
 import type { RevisionStore, WorkloadKind } from './kind.ts';
 import { withoutDefaults } from './pod-defaults.ts';
 import { replicaSets } from './revision-stores.ts';
 
 type Rollout = Workload & {
-  spec: { restartAt?: string; workloadRef?: { kind?: string; name?: string } };
+  spec: {
+    restartAt?: string;
+    strategy?: { canary?: Bounds };
+    workloadRef?: { kind?: string; name?: string };
+  };
   status?: { phase?: string; abort?: boolean; restartedAt?: string; workloadObservedGeneration?: string };
 };
 
@@ -52,9 +57,10 @@ function progress(workload: Rollout): Progress {
   return {
     wanted,
     available,
-    updated,
     manual,
     replaced,
+    ...creationOf({ ...workload, spec: { progressDeadlineSeconds: 600, ...spec } }, replicaCounts(workload)),
+    unobserved: observed ? undefined : true,
     finished: observed && (isStill({ manual, wanted }) || reached),
     stuck: observed && (status.phase === 'Degraded' || status.abort === true),
   };
@@ -71,6 +77,9 @@ export const rollout: WorkloadKind = {
   custom: true,
   revisions: revisionsAs(withoutDefaults),
   progress,
+  replacement: ({ spec: { replicas = 1, strategy } }: Rollout) =>
+    rollingUpdate(replicas, { ...QUARTERS, ...strategy?.canary }),
+  restartArguments: (title) => patchArguments(title, ['spec', 'restartAt']),
   templateFrom({ metadata, spec: { workloadRef }, status }: Rollout) {
     if (!workloadRef) return undefined;
     return {

@@ -79,7 +79,14 @@ export class MemoryEvenkeel {
         ? new Promise(() => {})
         : send(call).then(unlessEnded),
     );
-    const replica = assemble({ client, flags: this.#flags, log, metrics: new Metrics(), signal });
+    const replica = assemble({
+      client,
+      account: () => ACCOUNT,
+      flags: this.#flags,
+      log,
+      metrics: new Metrics(),
+      signal,
+    });
     await replica.ready;
     const ended = once(signal, 'abort').then(() => undefined);
     this.#server.webhook = async (request) =>

@@ -15,6 +15,8 @@ const RELEASE = 'evenkeel';
 const OUTAGE = 'example.com/webhook-outage';
 const PATIENT = ['--set', 'webhook.deadline=20s,webhook.timeoutSeconds=25'];
 const QUICK_FLAGS = ['--shutdown-delay=200ms', '--lease-duration=6s'];
+/** Earlier releases have no canary. A test that is about it sets the annotation. */
+const SHORT_SOAK = '--soak=1s';
 
 /** What is installed: the path of a built program, and the folder of its chart. */
 export interface Build {
@@ -248,7 +250,8 @@ export class Installation {
     const { flags = [], env, apiServer } = this.#options;
     const { container, serviceAccount } = await this.#pod();
     const token = await plane.serviceAccountToken(this.namespace.name, serviceAccount);
-    const args = [this.build.program, ...(container.args ?? []), ...QUICK_FLAGS, ...flags, ...lastFlags];
+    const quick = [...QUICK_FLAGS, ...(this.build === THIS_BUILD ? [SHORT_SOAK] : [])];
+    const args = [this.build.program, ...(container.args ?? []), ...quick, ...flags, ...lastFlags];
     return plane.sandbox.start(toolPath('node'), args, {
       ...environmentOf(container, { 'metadata.name': podName, 'metadata.namespace': this.namespace.name }),
       KUBECONFIG: plane.writeKubeconfig({ token, ...apiServer }),

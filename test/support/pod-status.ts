@@ -11,6 +11,11 @@ import type { Missing } from './pod-config.ts';
 /** `run` is ready, or for a Job's pod success. `fail` is a crash loop, or for a Job's pod failure. */
 export type Fate = 'run' | 'fail' | 'never-ready';
 
+/** The pod turns Ready, and after this time it goes into a crash loop. */
+export interface LateCrash {
+  crashesAfterMs: number;
+}
+
 /** How often a pod's containers were restarted in place, and when the run before this one started. */
 export interface Restarts {
   count: number;

@@ -6,7 +6,7 @@ import { eventually } from './eventually.ts';
 import { follow } from './follow.ts';
 import { pathOf } from './kinds.ts';
 import { configOrMissing, type Missing, type PodConfig } from './pod-config.ts';
-import { startedStatus, waitingStatus, type Fate, type Restarts } from './pod-status.ts';
+import { startedStatus, waitingStatus, type Fate, type LateCrash, type Restarts } from './pod-status.ts';
 
 export interface NodeOptions {
   labels?: Strings;
@@ -27,7 +27,7 @@ export interface StartedPod {
 }
 
 /** Called each time a pod's containers start. It may act on the cluster, and the pod is pending until it returns. A throw fails the pod. */
-export type Behaviour = (started: StartedPod) => Fate | void | Promise<Fate | void>;
+export type Behaviour = (started: StartedPod) => Fate | LateCrash | void | Promise<Fate | LateCrash | void>;
 
 function ownerOf({ metadata }: V1Pod): StartedPod['owner'] {
   const owner = metadata?.ownerReferences?.find((reference) => reference.controller);
@@ -64,6 +64,7 @@ export class SimulatedNodes {
   readonly #names = new Set<string>();
   readonly #behaviours = new Map<string, Behaviour>();
   readonly #startDelays = new Map<string, number>();
+  readonly #drains = new Map<string, number>();
   /** The next six go by the pod's UID. */
   readonly #started = new Map<string, StartedPod>();
   readonly #fates = new Map<string, Promise<Fate | void>>();
@@ -159,6 +160,11 @@ export class SimulatedNodes {
     this.#startDelays.set(namespace, ms);
   }
 
+  /** A pod that is deleted takes this long to end. */
+  drainFor(namespace: string, ms: number): void {
+    this.#drains.set(namespace, ms);
+  }
+
   /** Every pod that ever started in the namespace, oldest first. */
   started(namespace: string): StartedPod[] {
     return [...this.#started.values()].filter((started) => started.namespace === namespace);
@@ -205,7 +211,11 @@ export class SimulatedNodes {
   }
 
   async #step(pod: V1Pod): Promise<void> {
-    if (pod.metadata?.deletionTimestamp) return this.#erase(pod);
+    if (pod.metadata?.deletionTimestamp) {
+      const drainMs = this.#drains.get(pod.metadata.namespace!);
+      if (drainMs) await sleep(drainMs, undefined, { ref: false });
+      return this.#erase(pod);
+    }
     const node = pod.spec?.nodeName;
     if (!node) return this.#bind(pod);
 
@@ -234,11 +244,24 @@ export class SimulatedNodes {
 
   async #fateOf(started: StartedPod): Promise<Fate | void> {
     try {
-      return await this.#behaviours.get(started.namespace)?.(started);
+      const fate = await this.#behaviours.get(started.namespace)?.(started);
+      if (typeof fate !== 'object') return fate;
+      setTimeout(() => void this.#crash(started), fate.crashesAfterMs).unref();
+      return 'run';
     } catch (error) {
       if (!this.#stopped.signal.aborted) console.error(`the behaviour of pod ${started.name} threw`, error);
       return 'fail';
     }
+  }
+
+  async #crash({ pod, namespace, name, startedAt }: StartedPod): Promise<void> {
+    if (this.#stopped.signal.aborted) return;
+    const { uid } = pod.metadata!;
+    const status = startedStatus(pod, 'fail', startedAt, this.#restarts.get(uid!));
+    await this.#api
+      .in(namespace)
+      .patchStatus('Pod', name, status, uid)
+      .catch(tolerate(404, 409, 422));
   }
 
   async #bind(pod: V1Pod): Promise<void> {

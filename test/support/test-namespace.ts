@@ -101,6 +101,10 @@ export class TestNamespace extends CommandLine {
     this.#nodes.delayStarts(this.name, ms);
   }
 
+  drainFor(ms: number): void {
+    this.#nodes.drainFor(this.name, ms);
+  }
+
   behave(behaviour?: Behaviour): void {
     this.#nodes.behave(this.name, behaviour);
   }

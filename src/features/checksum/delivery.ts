@@ -7,6 +7,8 @@ export interface DeliveryCase {
   changed: string[];
   missing: string[];
   onChange: Settings['onChange']['value'];
+  /** The command that restarts the workload by hand. */
+  restartWith: string;
   /** The write is the controller's delivering PATCH, which has passed the gates. */
   byController: boolean;
   /** The running deployment that the write is part of. */
@@ -18,12 +20,13 @@ export function whyNotDelivered({
   changed: sources,
   missing,
   onChange,
+  restartWith,
   byController,
   deployment,
 }: DeliveryCase): Reason | undefined {
   if (sources.length === 0) return undefined;
   if (missing.length > 0) return { code: 'source-missing', sources, missing, warn: true };
-  if (onChange === 'notify') return { code: 'config-stale', sources, warn: true };
+  if (onChange === 'notify') return { code: 'config-stale', sources, restartWith, warn: true };
   if (byController) return undefined;
   // A label, a scale-up or a drift correction must not push a bad value past the gates.
   if (!deployment || !sources.some((id) => deployment.changed.includes(id)))

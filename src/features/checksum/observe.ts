@@ -1,5 +1,5 @@
 // A source is reduced to digests as it arrives, so that its data is never kept or piled up.
-import { certificateExpiry } from '../../model/certificate-expiry.ts';
+import { certificateExpiry, certificateKeys } from '../../model/certificate-expiry.ts';
 import { keyWithId, type DigestKey } from '../../model/digest.ts';
 import { LAST_APPLIED, type ConfigObject, type Metadata } from '../../model/objects.ts';
 import { hasKey, selector, sourceDigest, type Selection } from '../../model/source.ts';
@@ -18,6 +18,8 @@ export interface Observed {
   /** By `viewId`. */
   views: Map<string, View>;
   expires?: number;
+  /** The keys of a Secret that hold a certificate, or what belongs to one. */
+  certificates?: string[];
   /** Set for a source that its pods' own reports judge: the keys that have changed under a running pod. */
   rotated?: string[];
 }
@@ -91,6 +93,7 @@ export function observe(
     lacks: source ? use.requiredKeys.filter((name) => !hasKey(source, name)) : [],
     views,
     expires: mayHoldCertificate ? certificateExpiry(source, selector(selection)) : undefined,
+    certificates: mayHoldCertificate ? certificateKeys(source) : undefined,
   };
 }
 

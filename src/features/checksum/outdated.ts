@@ -41,7 +41,7 @@ export function outdatedSources(found: OutdatedCase): Outdated {
   const sources = { ...comparison.digestsWithoutRestart };
   const changes = comparison.changes.filter(({ id, at }) => {
     // The pods were all replaced after the change: by hand, by a drain, or by a write that got past the webhook.
-    const known = pods && at !== undefined && (pods.length > 0 || found.podsToCome);
+    const known = pods && at !== undefined && (pods.length > 0 || found.podsToCome) && !isClockOff(pods, now);
     if (!known || anyStartedIn(pods, id, { from: 0, to: at })) return true;
     Object.assign(sources, { [id]: comparison.digestsAfterRestart[id] });
     return false;
@@ -88,6 +88,11 @@ export function outdatedSources(found: OutdatedCase): Outdated {
       recheck: Object.keys(recheck).length > 0 ? recheck : undefined,
     },
   };
+}
+
+/** A container that started in the future shows that a clock was set back, so times cannot say what came first. */
+function isClockOff(pods: Pod[], now: number): boolean {
+  return pods.flatMap(latestStarts).some(({ at }) => at > now + RECENT_MS);
 }
 
 /** Whether a look at the pods could change the answer. */

@@ -15,6 +15,7 @@ import { checkNamespaces } from './namespaces.ts';
 import { checkNotifications } from './notifications.ts';
 import { checkOtherReloaders } from './other-reloaders.ts';
 import { checkSkippedJobs } from './skipped-jobs.ts';
+import { checkWaitingChanges } from './waiting-changes.ts';
 
 type Check = (installation: Installation) => Promise<Verdict[]>;
 
@@ -33,6 +34,7 @@ const CHECKS: Record<string, Check> = {
   freezes: checkFreezes,
   notifications: checkNotifications,
   'held-workloads': checkHeldWorkloads,
+  'waiting-changes': checkWaitingChanges,
   'skipped-jobs': checkSkippedJobs,
   'other-reloaders': checkOtherReloaders,
 };

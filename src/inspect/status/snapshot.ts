@@ -3,30 +3,26 @@
 import { isRevisionName } from '../../deployers/helm/revisions.ts';
 import { hasStatus, type KubeClient, type RequestOptions } from '../../kube/client.ts';
 import { pathOf, RESOURCES } from '../../kube/resources.ts';
-import {
-  controllerOf,
-  type KubeObject,
-  type Metadata,
-  type Pod,
-  type Workload,
-} from '../../model/objects.ts';
-import { isLive } from '../../model/pods.ts';
-import { MAX_REFRESH_MS, readWait, WAIT_LABEL } from '../../model/published-wait.ts';
+import type { KubeObject, Metadata, Pod, Workload } from '../../model/objects.ts';
+import { refusalIn, REFUSALS, type Refusal, type RefusalEvent } from '../../model/pod-summary.ts';
+import { CHECKED, MAX_REFRESH_MS, readWait, WAIT_LABEL } from '../../model/published-wait.ts';
 import type { Resource } from '../../model/resource.ts';
-import { requirementsOf, satisfies } from '../../model/selectors.ts';
 import { SOURCE_TYPES } from '../../sources/index.ts';
 import type { WorkloadKind } from '../../workloads/kind.ts';
-import type { Undelivered } from './state.ts';
 
-export interface Snapshot {
+export type Published = ReturnType<typeof readWait> & { message: string };
+
+/** What was listed in one namespace. */
+export interface Listing {
   workloads: { kind: WorkloadKind; object: Workload }[];
-  podsOf(kind: WorkloadKind, workload: Workload): Pod[];
-  /** By namespace, then by source id. */
-  sources: Map<string, Map<string, Metadata>>;
+  pods: Pod[];
+  refusals: Refusal[];
+  /** By source id. */
+  sources: Map<string, Metadata>;
   /** By the workload's UID: the wait that the controller last published. */
-  waits: Map<string, Undelivered & { seen: number }>;
-  /** The resources that the user may not list. */
-  denied: string[];
+  waits: Map<string | undefined, Published>;
+  /** The controller has looked at every write before this time. */
+  checkedAt: number;
 }
 
 interface WaitEvent extends KubeObject {
@@ -34,12 +30,12 @@ interface WaitEvent extends KubeObject {
   message?: string;
 }
 
-/** With no namespace, the whole cluster. */
-export async function takeSnapshot(
+/** With no namespace, the whole cluster. `denied` are the resources that the user may not list. */
+export async function listAll(
   client: KubeClient,
   namespace: string | undefined,
   kinds: WorkloadKind[],
-): Promise<Snapshot> {
+): Promise<{ listings: Map<string | undefined, Listing>; denied: string[] }> {
   const denied: string[] = [];
   const list = <T>(resource: Resource, options: RequestOptions = {}): Promise<T[]> =>
     client.list<T>(pathOf(resource, namespace), { ...options, query: { limit: '500', ...options.query } });
@@ -50,13 +46,13 @@ export async function takeSnapshot(
       return [];
     });
 
-  const [workloads, pods, heads, events] = await Promise.all([
+  const [workloads, pods, heads, events, refusals] = await Promise.all([
     Promise.all(
       kinds.map(async (kind) => (await ifAllowed<Workload>(kind)).map((object) => ({ kind, object }))),
     ),
     list<Pod>(RESOURCES.Pod),
     Promise.all(
-      SOURCE_TYPES.filter(({ reportedBy }) => !reportedBy).map(async (type) =>
+      SOURCE_TYPES.map(async (type) =>
         (await ifAllowed<KubeObject>(type, { metadataOnly: true })).map(({ metadata }) => ({
           kind: type.name,
           metadata,
@@ -64,52 +60,41 @@ export async function takeSnapshot(
       ),
     ),
     ifAllowed<WaitEvent>(RESOURCES.Event, { query: { labelSelector: WAIT_LABEL } }),
+    ifAllowed<RefusalEvent>(RESOURCES.Event, { query: REFUSALS }),
   ]);
-  const sources: Snapshot['sources'] = new Map();
-  for (const { kind, metadata } of heads.flat()) {
-    const { namespace: home = '', name = '' } = metadata;
-    if (!isRevisionName(name))
-      sources.set(home, (sources.get(home) ?? new Map<string, Metadata>()).set(`${kind}/${name}`, metadata));
+
+  const listings = new Map<string | undefined, Listing>();
+  for (const workload of workloads.flat()) {
+    const home = workload.object.metadata.namespace;
+    const empty = {
+      workloads: [],
+      pods: [],
+      refusals: [],
+      sources: new Map(),
+      waits: new Map(),
+      checkedAt: 0,
+    };
+    if (!listings.has(home)) listings.set(home, empty);
+    listings.get(home)?.workloads.push(workload);
   }
-  return {
-    workloads: workloads.flat(),
-    podsOf: podFinder(pods.filter(isLive)),
-    sources,
-    waits: latestWaits(events),
-    denied,
-  };
+  for (const pod of pods) listings.get(pod.metadata.namespace)?.pods.push(pod);
+  for (const event of refusals) listings.get(event.metadata.namespace)?.refusals.push(refusalIn(event));
+  for (const { kind, metadata } of heads.flat()) {
+    const { namespace: home, name = '' } = metadata;
+    if (!isRevisionName(name)) listings.get(home)?.sources.set(`${kind}/${name}`, metadata);
+  }
+  for (const event of events) noteWait(event, listings.get(event.metadata.namespace));
+  return { listings, denied: [...new Set(denied)].sort() };
 }
 
-/** An Event that is no longer refreshed was left by a leader that has gone. */
-function latestWaits(events: WaitEvent[]): Snapshot['waits'] {
-  const waits = events
-    .map(
-      ({ metadata, involvedObject, message = '' }) =>
-        [involvedObject.uid ?? '', { ...readWait(metadata), message }] as const,
-    )
-    .filter(([, { seen }]) => Date.now() - seen < 1.5 * MAX_REFRESH_MS);
-  return new Map(waits.sort(([, a], [, b]) => a.seen - b.seen));
-}
-
-/** By owner, since selectors may overlap. A ReplicaSet is named after its workload and its hash. */
-function podFinder(pods: Pod[]): Snapshot['podsOf'] {
-  const byOwner = Map.groupBy(pods, (pod) => controllerOf(pod)?.uid);
-  const byStem = Map.groupBy(
-    pods,
-    (pod) => `${pod.metadata.namespace}/${controllerOf(pod)?.name.replace(/-[^-]+$/, '')}`,
-  );
-  return (kind, { metadata, spec }) => {
-    const wanted = requirementsOf(spec.selector);
-    const isSelected = (pod: Pod): boolean =>
-      wanted.every((each) => satisfies(pod.metadata.labels ?? {}, each));
-    const isOfRevision = (pod: Pod): boolean =>
-      !kind.revisions || controllerOf(pod)?.name === `${metadata.name}-${kind.revisions.hashOf(pod)}`;
-    return (
-      byOwner.get(metadata.uid) ??
-      byStem
-        .get(`${metadata.namespace}/${metadata.name}`)
-        ?.filter((pod) => isOfRevision(pod) && isSelected(pod)) ??
-      []
-    );
-  };
+function noteWait(
+  { metadata, involvedObject: { uid }, message = '' }: WaitEvent,
+  listing: Listing | undefined,
+): void {
+  const wait = { ...readWait(metadata), message };
+  if (!listing) return;
+  if (wait.reason === CHECKED) listing.checkedAt = Math.max(listing.checkedAt, wait.since);
+  // An Event that is no longer refreshed was left by a leader that has gone.
+  else if (Date.now() - wait.seen < 1.5 * MAX_REFRESH_MS && wait.seen >= (listing.waits.get(uid)?.seen ?? 0))
+    listing.waits.set(uid, wait);
 }

@@ -1,8 +1,5 @@
-// What can be told with no digests: whether a source's data was written after a container started. The API
-// server keeps one time for each field manager, so a tool that owns the data and then changes only a label
-// counts too. That is why the answer is `possibly-stale`, and never `stale`.
-import { anyStartedIn } from '../../features/checksum/pod-starts.ts';
-import type { Metadata, Pod } from '../../model/objects.ts';
+// When a source's data was written, from its metadata alone.
+import type { Metadata } from '../../model/objects.ts';
 
 /** A server-side apply of `stringData` is recorded under that name. */
 const DATA_FIELDS = ['f:data', 'f:binaryData', 'f:stringData'];
@@ -16,9 +13,4 @@ export function dataWrittenAt(metadata: Metadata, isFollowed: (key: string) => b
   );
   const times = [metadata.creationTimestamp, ...writers.map(({ time }) => time)];
   return Math.max(0, ...times.map((time) => Date.parse(time ?? '') || 0));
-}
-
-/** Kubernetes gives whole seconds, and an install makes config and pods in the same one, so a tie is not "before". */
-export function startedBefore(pods: Pod[], source: string, time: number): boolean {
-  return anyStartedIn(pods, source, { from: 0, to: time - 1000 });
 }

@@ -9,7 +9,7 @@ import { localWebhook, type LocalWebhookOptions } from '../../support/local-webh
 import { patchIn, post, review } from '../../support/reviews.ts';
 
 const web = deployment('web', { configMaps: ['app'] });
-const fromController = { options: { fieldManager: 'evenkeel' } };
+const fromController = { options: { fieldManager: 'evenkeel' }, dryRun: true };
 const sent = <T>(object: T) => JSON.parse(JSON.stringify(object)) as T;
 const unchanged = (cause: string) => ({
   uid: 'uid-1',

@@ -16,11 +16,12 @@ function simulate(perMinute, arrivals) {
     const { workload, at } = asks.sort((a, b) => a.at - b.at).shift();
     const turn = rate.turnOf(workload, at);
     expect(turn ?? Infinity).toBeGreaterThan(at);
+    rate.wait(workload, turn !== undefined);
     if (turn === undefined) {
       rate.started(workload, at);
       starts.push({ namespace: workload.namespace, at });
     } else {
-      asks.push({ workload: Object.assign(workload, { waiting: { reason: 'rate' } }), at: turn });
+      asks.push({ workload, at: turn });
     }
   }
   return starts;
@@ -34,13 +35,16 @@ test('namespaces that wait take turns, however many restarts the first one has',
   expect(starts.map(({ at }) => at / MINUTE)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
 });
 
-test('a workload that never comes back for its turn does not hold up the others for long', () => {
+test('a workload that leaves the line gives up its turn, and asking takes none', () => {
   const rate = new RateLimit(1);
   const [first, gone, last] = ['a', 'b', 'c'].map((namespace) => ({ namespace, title: 'deployment/web' }));
   expect(rate.turnOf(first, 0)).toBeUndefined();
   rate.started(first, 0);
-  expect([rate.turnOf(gone, 1), rate.turnOf(last, 2)]).toEqual([MINUTE, 2 * MINUTE]);
-  expect(rate.turnOf(last, 2 * MINUTE)).toBeUndefined();
+  expect([rate.turnOf(gone, 1), rate.turnOf(last, 2)]).toEqual([MINUTE, MINUTE]);
+  rate.wait(gone, true);
+  expect(rate.turnOf(last, 2)).toBe(2 * MINUTE);
+  rate.wait(gone, false);
+  expect(rate.turnOf(last, MINUTE)).toBeUndefined();
 });
 
 test('everybody starts, no minute has more than the rate, and a newcomer waits one round at most', async () => {

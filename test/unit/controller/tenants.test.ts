@@ -151,7 +151,7 @@ test(
 
 describe('first adoption', () => {
   test(
-    'is a PATCH and a read of its source for each workload, and one list for all',
+    'is a dry run, a PATCH and a read of its source for each workload, and one list for all',
     inWorld(async (world) => {
       const ns = await world.cluster.namespace();
       world.evenkeel.stop();
@@ -163,7 +163,7 @@ describe('first adoption', () => {
       const calls = await world.callsIn(ns, () => world.evenkeel.start().then(() => sleep(MINUTE)));
       expect(calls.map(({ method }) => method).sort()).toEqual([
         ...Array(11).fill('GET'),
-        ...Array(10).fill('PATCH'),
+        ...Array(20).fill('PATCH'),
       ]);
       expect(await stateOf(ns, 'web-9')).toContain('configmap/app');
       expect(new Set(Object.values(await ns.allRollouts()))).toEqual(new Set([0]));
@@ -181,7 +181,7 @@ describe('first adoption', () => {
       await world.evenkeel.start();
       await sleep(500);
       await ns.apply(configMap('own', { a: '2' }));
-      await sleep(2000);
+      await sleep(4500);
       expect(await stateOf(ns, 'zulu')).toBeDefined();
       expect(await stateOf(ns, 'web-39')).toBeUndefined();
     }),

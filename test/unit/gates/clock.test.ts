@@ -2,35 +2,25 @@
 import { describe, expect, test } from 'vitest';
 import { delay } from '../../../src/gates/delay.ts';
 import { frozen } from '../../../src/gates/frozen.ts';
-import { earliestStart, firstWait, mayGoNow, waitMessage } from '../../../src/gates/index.ts';
+import { earliestStart, firstWait } from '../../../src/gates/index.ts';
 import { minInterval } from '../../../src/gates/min-interval.ts';
 import { rate } from '../../../src/gates/rate.ts';
 import { secretSync } from '../../../src/gates/secret-sync.ts';
-import { settling, withEdit } from '../../../src/gates/settling.ts';
+import { settledAt } from '../../../src/gates/settling.ts';
 import { window } from '../../../src/gates/window.ts';
 import { installationSettings } from '../../../src/model/settings.ts';
 import { settings } from '../support/index.ts';
-import { APP, ask, NOW, pace, peer, restartOf, rolled, waitingFor, world } from './peers.ts';
+import { APP, ask, NOW, pace, peer, restartOf, rolled, world } from './peers.ts';
 
 const HOUR = 3_600_000;
+const FROZEN = settings({ 'frozen-until': new Date(NOW + HOUR).toISOString() });
 const web = (...traits) => [peer('deployment/web', ...traits)];
 const inMs = (wait) => wait?.until && wait.until - NOW;
 
-describe('settling', () => {
-  test.for([
-    ['no edit', undefined, undefined],
-    ['a fresh edit', { first: NOW, last: NOW }, 1000],
-    ['an edit a second ago', { first: NOW - 1000, last: NOW - 1000 }, undefined],
-    ['a steady stream of edits', { first: NOW - 4800, last: NOW }, 200],
-  ])('%s', ([, edits, ms]) => expect(inMs(ask(settling, web({ edits })))).toBe(ms));
-
-  test('an edit joins those that are still settling, and starts afresh after others', () => {
-    const edits = { first: 1, last: 2 };
-    expect(withEdit(edits, 3, false)).toEqual({ first: 1, last: 3 });
-    expect(withEdit(edits, 3, true)).toEqual({ first: 3, last: 3 });
-    expect(withEdit(undefined, 3, false)).toEqual({ first: 3, last: 3 });
-  });
-});
+test.for([
+  ['a fresh edit', { first: NOW, last: NOW }, 1000],
+  ['a steady stream of edits', { first: NOW - 4800, last: NOW }, 200],
+])('%s settles', ([, edits, ms]) => expect(settledAt(edits) - NOW).toBe(ms));
 
 test.for([
   ['counts from the first change', '1m', -20_000, 40_000],
@@ -100,11 +90,11 @@ describe('min-interval', () => {
     ['a source that came back twice', '1m', { ...ended, nextStreak: 2 }, undefined, 240_000],
     ['one that always comes back', '1m', { ...ended, nextStreak: 20 }, undefined, HOUR],
     ['an interval of 0, however long the streak', '0', { ...ended, nextStreak: 2000 }, undefined, undefined],
-    ['the second fix to an unfinished rollout', '1m', {}, 1, 10_000],
+    ['the second fix in a row', '1m', {}, 1, undefined],
     ['the third', '1m', {}, 2, 60_000],
   ] as const)('%s', ([, value, last, fixes, ms]) => {
     const traits = { own: { 'min-interval': value }, pace: last && pace(last), rolled: rolled({ fixes }) };
-    expect(inMs(ask(minInterval, web(traits)))).toBe(ms);
+    expect(inMs(ask(minInterval, web(traits), { fix: fixes && { failingMs: Infinity } }))).toBe(ms);
   });
 
   test('says so only when it was raised', () => {
@@ -132,7 +122,6 @@ test.for([
 
 describe('the list of gates', () => {
   const [workload] = web({
-    edits: { first: NOW, last: NOW },
     own: { delay: '90m', window: '01:00-01:10; 03:00-04:00' },
   });
 
@@ -141,7 +130,7 @@ describe('the list of gates', () => {
     ['audit', 'settling'],
     ['deployment', 'delay'],
   ] as const)('a restart by the %s meets %s first', ([by, reason]) => {
-    expect(firstWait(restartOf(workload, { by }), world())!.reason).toBe(reason);
+    expect(firstWait(restartOf(workload, { by, settlesAt: NOW + 1 }), world())!.reason).toBe(reason);
   });
 
   test('the earliest start is in the first window after the delay, whatever else waits', () => {
@@ -149,15 +138,13 @@ describe('the list of gates', () => {
     expect(earliestStart(restartOf(workload, { deployment }), world())).toBe(NOW + 3 * HOUR);
   });
 
-  test('a workload that waits for a free slot is woken', () => {
-    const peers = [...web(waitingFor('max-rollouts')), peer('deployment/api')];
-    expect(mayGoNow(peers)).toEqual([peers[0]]);
+  test.for([
+    ['passes a delay and a window', {}, {}, undefined],
+    ['waits out a freeze', {}, FROZEN, 'frozen'],
+    ['unless no pod is Ready', { available: 0 }, FROZEN, undefined],
+  ])('a fix %s', ([, progress, namespaceAnnotations, reason]) => {
+    const failing = { ...workload, progress: { ...workload.progress, ...progress } };
+    const restart = restartOf(failing, { fix: { failingMs: Infinity } });
+    expect(firstWait(restart, world({ namespaceAnnotations }))?.reason).toBe(reason);
   });
-});
-
-test.for([
-  ['deployment/web', 'not restarted yet'],
-  ['cronjob/report', 'not run yet'],
-])('the message for %s says "%s"', ([title, words]) => {
-  expect(waitMessage(peer(title), [APP], { reason: 'delay', why: 'it waits' })).toContain(words);
 });

@@ -21,3 +21,12 @@ test.for([
 test('a workload with no deployer does not wait', () => {
   expect(ask(deployer, [peer('deployment/web')])).toBeUndefined();
 });
+
+test.for([
+  [false, undefined],
+  [true, 'release-pending'],
+])("a fix waits for no deployment, unless it is a hook's config (%s)", ([hook, reason]) => {
+  const deployment = { title: 'shop', failures, runningSince: NOW };
+  const restart = { deployment, fix: { failingMs: 0 }, changes: [{ id: APP, hook }] };
+  expect(ask(deployer, [peer('deployment/web')], restart)?.reason).toBe(reason);
+});

@@ -18,16 +18,6 @@ test.each([
   expect(cronJob.check({ workload: { progress: progressOf(spec, status) } })?.reason).toBe(reason);
 });
 
-test('a waiting CronJob is woken when what it waits for has ended', () => {
-  const peer = (name, reason, spec) => ({ name, waiting: { reason }, progress: progressOf(spec) });
-  const peers = [
-    peer('resumed', 'suspended', {}),
-    peer('still', 'suspended', { suspend: true }),
-    peer('other', 'window', {}),
-  ];
-  expect(cronJob.wakes(peers).map(({ name }) => name)).toEqual(['resumed']);
-});
-
 const CLASS = 'secretproviderclass/vault';
 
 test.each([

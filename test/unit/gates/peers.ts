@@ -1,5 +1,7 @@
 // Workloads as the gates see them. Each is healthy, at rest, and follows configmap/app unless told otherwise.
-import type { Gate, Peer, Restart, World } from '../../../src/gates/gate.ts';
+import { peerOf } from '../../../src/assess/rollout.ts';
+import type { Gate, Restart, World } from '../../../src/gates/gate.ts';
+import type { Peer } from '../../../src/gates/peer.ts';
 import type { Progress } from '../../../src/model/progress.ts';
 import { installationSettings, readLayer } from '../../../src/model/settings.ts';
 import { kindNamed } from '../../../src/workloads/index.ts';
@@ -9,7 +11,8 @@ import { NOW } from '../support/requests.ts';
 export { NOW };
 export const APP = 'configmap/app';
 
-export type Traits = Partial<Omit<Peer, 'progress'>> & {
+export type Traits = Partial<Omit<Peer, 'progress' | 'rollout'>> & {
+  rollout?: Partial<Peer['rollout']>;
   progress?: Partial<Progress>;
   /** Settings on the workload, and on its namespace. */
   own?: Strings;
@@ -20,12 +23,15 @@ export function peer(title: string, ...all: Traits[]): Peer {
   const { own = {}, inherited = {}, ...traits } = Object.assign({}, ...all) as Traits;
   const [kind, name] = title.split('/') as [string, string];
   const atRest = { wanted: 2, available: 2, finished: true, replaced: true };
-  return {
+  const facts = {
     kind: kindNamed(kind)!,
     namespace: 'shop',
     name,
     title,
-    ignored: false,
+    generation: 1,
+    createdAt: 0,
+    hasReadinessProbe: true,
+    replacement: kindNamed(kind)!.replacement?.({ spec: { replicas: 2 } } as never),
     follows: [APP],
     settings: {
       ...installationSettings(),
@@ -35,6 +41,8 @@ export function peer(title: string, ...all: Traits[]): Peer {
     ...traits,
     progress: Object.assign(atRest, ...all.map(({ progress }) => progress)) as Progress,
   };
+  const { rollout } = peerOf({ facts: facts as Peer, pods: [] }, { pace: traits.pace }, NOW);
+  return { ...facts, rollout: Object.assign(rollout, ...all.map((each) => each.rollout)) as Peer['rollout'] };
 }
 
 export function rolled(more: Partial<Peer['rolled']> = {}, agoMs = 0): NonNullable<Peer['rolled']> {
@@ -42,7 +50,7 @@ export function rolled(more: Partial<Peer['rolled']> = {}, agoMs = 0): NonNullab
 }
 
 export function pace(more: Partial<Peer['pace']> = {}): NonNullable<Peer['pace']> {
-  return { at: rolled().at, startedAt: NOW, movedAt: NOW, sources: [APP], slot: false, streak: 0, ...more };
+  return { at: rolled().at, startedAt: NOW, sources: [APP], slot: false, streak: 0, ...more };
 }
 
 export const ROLLING: Traits = {
@@ -51,11 +59,12 @@ export const ROLLING: Traits = {
 };
 
 export function waitingFor(reason: string, more: Partial<Peer['waiting']> = {}): Traits {
-  return { waiting: { reason, why: '', changed: [APP], since: NOW, ...more } };
+  return { waiting: { reason, sources: [APP], since: NOW, ...more } };
 }
 
 export function restartOf(workload: Peer, more: Partial<Restart> = {}): Restart {
-  return { workload, changed: [APP], since: NOW, by: 'controller', ...more };
+  const { changes = [{ id: APP }] } = more;
+  return { workload, changes, changed: changes.map(({ id }) => id), since: NOW, by: 'controller', ...more };
 }
 
 export function world(more: Partial<World> = {}): World {
@@ -66,5 +75,3 @@ export function world(more: Partial<World> = {}): World {
 export function ask(gate: Gate, peers: Peer[], restart?: Partial<Restart>, more?: Partial<World>) {
   return gate.check(restartOf(peers[0]!, restart), world({ peers, ...more }));
 }
-
-export const woken = (gate: Gate, peers: Peer[]): string[] => gate.wakes!(peers).map(({ title }) => title);

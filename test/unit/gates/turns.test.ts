@@ -4,7 +4,8 @@ import { after } from '../../../src/gates/after.ts';
 import { gateWarnings } from '../../../src/gates/index.ts';
 import { order } from '../../../src/gates/order.ts';
 import { progressFrom } from '../../../src/workloads/counts.ts';
-import { ask, NOW, peer, rolled, ROLLING, waitingFor, woken } from './peers.ts';
+import { kindNamed } from '../../../src/workloads/index.ts';
+import { APP, ask, NOW, peer, rolled, ROLLING, waitingFor, world } from './peers.ts';
 
 const [WEB, API, DB, REPLICA] = ['deployment/web', 'deployment/api', 'statefulset/db', 'statefulset/replica'];
 const DUE = waitingFor('settling');
@@ -18,27 +19,19 @@ describe.for([
   test.for([
     ['is at rest', [], false],
     ['has a change waiting', [DUE], true],
-    ['has edits that are settling', [{ edits: { first: NOW, last: NOW } }], true],
-    ['has not been looked at since a failover', [{ unexamined: true }], true],
+    ['has not been read since an edit or a failover', [{ unread: true }], true],
+    ['crashes after it has rolled', [{ rolled: rolled(), rollout: { fault: { reason: 'crashing' } } }], true],
     ['is starting its restart', [{ starting: true }], true],
     ['is starting it, and has lost a pod to it', [{ starting: true, progress: { available: 1 } }], true],
     ['is rolling', [ROLLING], true],
     ['is rolling, and was unhealthy before', [ROLLING, WAS_DOWN], false],
     ['is unhealthy', [DUE, { progress: { available: 1 } }], false],
-    ['is ignored', [DUE, { ignored: true }], false],
+    ['is ignored', [DUE, { leftAlone: 'ignore is true' }], false],
     ['is audited', [DUE, { own: { mode: 'audit' } }], false],
     ['is under notify', [DUE, { own: { 'on-change': 'notify' } }], false],
     ['is OnDelete', [DUE, { progress: { manual: 'OnDelete' } }], false],
   ])('%s', ([, traits, waits]) => {
     expect(ask(gate, [peer(WEB, own), peer(DB, ...traits)])?.awaits).toEqual(waits ? [DB] : undefined);
-  });
-
-  test('it is woken when those ahead of it change, unless it looks again by itself', () => {
-    const waits = (more) => peer(WEB, own, waitingFor(gate.reasons[0], { awaits: [DB], ...more }));
-    expect(woken(gate, [waits(), peer(DB)])).toEqual([WEB]);
-    expect(woken(gate, [waits(), peer(DB, ROLLING)])).toEqual([]);
-    for (const more of [{ until: NOW }, { reason: 'window' }, { awaits: undefined }])
-      expect(woken(gate, [waits(more), peer(DB)])).toEqual([]);
   });
 });
 
@@ -49,7 +42,7 @@ describe('order', () => {
     (title) => {
       const status = { observedGeneration: 1 };
       const counts = { wanted: 2, available: 2, total: 2, updated: 2 };
-      const progress = progressFrom({ metadata: { generation: 2 }, status }, counts);
+      const progress = progressFrom({ metadata: { generation: 2 }, spec: {}, status }, counts);
       expect(ask(order, [peer(title, { progress }), peer(DB, ROLLING)])?.awaits).toEqual([DB]);
     },
   );
@@ -60,8 +53,8 @@ describe('order', () => {
     ['nor for itself', [peer(DB, { starting: true })], undefined],
     ['nobody waits for a Deployment', [peer(WEB), peer(API, ROLLING)], undefined],
     ['nor for one with other config', [peer(WEB), peer(DB, ROLLING, { follows: ['secret/x'] })], undefined],
-    ['a fix to its own rollout does not wait', [peer(WEB, ROLLING), peer(DB, ROLLING)], undefined],
-    ['unless it was down before', [peer(WEB, ROLLING, WAS_DOWN), peer(DB, ROLLING)], [DB]],
+    ['a rollout of its own does not let it skip the line', [peer(WEB, ROLLING), peer(DB, ROLLING)], [DB]],
+    ['it does not wait for an approval', [peer(WEB), peer(DB, waitingFor('approval'))], undefined],
     ['it yields to after', [peer(WEB), peer(DB, DUE, afterOf(WEB))], undefined],
     ['nor for one that lacks a source', [peer(WEB), peer(DB, waitingFor('source-missing'))], undefined],
     ['it does not wait for a window', [peer(WEB), peer(DB, waitingFor('window'))], undefined],
@@ -76,6 +69,62 @@ describe('order', () => {
       [DB],
     ],
   ])('%s', ([, peers, awaits]) => expect(ask(order, peers)?.awaits).toEqual(awaits));
+
+  test('a fix does not wait', () => {
+    expect(ask(order, [peer(WEB, ROLLING), peer(DB, ROLLING)], { fix: { failingMs: 0 } })).toBeUndefined();
+  });
+
+  test('a Rollout whose status is a generation behind waits too', () => {
+    const status = {
+      observedGeneration: '1',
+      phase: 'Healthy',
+      replicas: 2,
+      updatedReplicas: 2,
+      availableReplicas: 2,
+    };
+    const progress = kindNamed('rollout').progress({
+      metadata: { generation: 2 },
+      spec: { replicas: 2 },
+      status,
+    });
+    expect(progress.unobserved).toBe(true);
+    expect(ask(order, [peer('rollout/web', { progress }), peer(DB, ROLLING)])?.awaits).toEqual([DB]);
+  });
+
+  describe('where a password has changed', () => {
+    const changes = [{ id: APP, password: true }];
+    const DATA = { replacement: { surges: false, downtime: false, keepsData: true } };
+    const APPROVAL = waitingFor('approval');
+    test.for([
+      ['a client waits for an approval', [peer(WEB), peer(DB, APPROVAL)], [DB]],
+      ['and for a window', [peer(WEB), peer(DB, waitingFor('window'))], [DB]],
+      [
+        'and for a server with a pod down',
+        [peer(WEB), peer(DB, APPROVAL, { progress: { available: 1 } })],
+        [DB],
+      ],
+      ['a StatefulSet with no data is a client', [peer(REPLICA), peer(DB, APPROVAL, DATA)], [DB]],
+      ['one with data is not', [peer(REPLICA, DATA), peer(DB, APPROVAL, DATA)], undefined],
+      ['nor is a CronJob', [peer('cronjob/rotate'), peer(DB, APPROVAL)], undefined],
+      ['nobody waits for a server that was dismissed', [peer(WEB), peer(DB)], undefined],
+      [
+        'or that is never restarted',
+        [peer(WEB), peer(DB, APPROVAL, { own: { 'on-change': 'notify' } })],
+        undefined,
+      ],
+      ['after wins', [peer(WEB), peer(DB, APPROVAL, afterOf(WEB))], undefined],
+      [
+        'a wait for the canary does not',
+        [peer(WEB), peer(DB, waitingFor('canary', { awaits: [WEB], rank: 3 }))],
+        [DB],
+      ],
+    ])('%s', ([, peers, awaits]) => expect(ask(order, peers, { changes })?.awaits).toEqual(awaits));
+
+    test.for([{ by: 'deployment' }, { fix: { failingMs: Infinity } }])('it holds for %j too', (more) => {
+      const server = peer(DB, more.by ? {} : APPROVAL);
+      expect(ask(order, [peer(WEB), server], { changes, ...more })?.awaits).toEqual([DB]);
+    });
+  });
 
   test("a deployment's write is left to the controller only for StatefulSets that share the source", () => {
     const by = { by: 'deployment' } as const;
@@ -92,14 +141,29 @@ describe('after', () => {
     expect(ask(after, [web, peer('statefulset/api', DUE), peer('deployment/other', DUE)])).toBeUndefined();
   });
 
+  test('such a name gets a warning, once a deployment has had time to create it', () => {
+    expect(gateWarnings(web, world({ peers: [web] }))).toMatchObject([{ reason: 'AfterMissing' }]);
+    expect(gateWarnings({ ...web, createdAt: NOW }, world({ peers: [web] }))).toEqual([]);
+  });
+
+  test('old pods that are draining are waited for', () => {
+    expect(ask(after, [web, peer(API, { rollout: { phase: 'draining' } })])?.awaits).toEqual([API]);
+    expect(ask(order, [peer(WEB), peer(DB, { rollout: { phase: 'draining' } })])).toBeUndefined();
+  });
+
+  test('a Rollout stands for the Deployment whose template it borrows', () => {
+    const borrower = peer('rollout/api', { leftAlone: 'it borrows', loan: { lender: API, generation: 1 } });
+    expect(ask(after, [peer(WEB, afterOf('rollout/api')), borrower, peer(API, DUE)])?.awaits).toEqual([API]);
+  });
+
   test('a deployment in progress is waited for, and looked at again', () => {
-    expect(ask(after, [web, peer(API)], { deploying: [API] })!.until).toBeGreaterThan(NOW);
+    expect(ask(after, [web, peer(API)], { busy: [API] })!.until).toBeGreaterThan(NOW);
     expect(ask(after, [web, peer(API, DUE)])!.until).toBeUndefined();
   });
 
   test.for([
     ['shares the change', {}, true],
-    ['has another one pending', { follows: [], pending: true }, true],
+    ['has another one pending', { follows: [], pending: { since: NOW, sources: [] } }, true],
     ['has neither', { follows: [] }, false],
   ])("a deployment's write, where the other %s", ([, traits, waits]) => {
     expect(ask(after, [web, peer(API, traits)], { by: 'deployment' })?.awaits).toEqual(
@@ -120,8 +184,8 @@ describe('after', () => {
     const cycle = [peer(API, DUE, afterOf(WEB)), peer(WEB, DUE, afterOf(API))];
     expect(ask(after, cycle)).toBeUndefined();
     expect(ask(after, cycle.toReversed())!.awaits).toEqual([API]);
-    expect(gateWarnings(cycle[0], cycle)).toMatchObject([{ reason: 'AfterCycle' }]);
-    expect(gateWarnings(web, [web, peer(API)])).toEqual([]);
+    expect(gateWarnings(cycle[0], world({ peers: cycle }))).toMatchObject([{ reason: 'AfterCycle' }]);
+    expect(gateWarnings(web, world({ peers: [web, peer(API)] }))).toEqual([]);
   });
 
   test.for(['api', 'deplyoment/api'])('the mistake %s holds the restart', (list) => {
@@ -132,7 +196,7 @@ describe('after', () => {
   });
 
   test('a mistyped kind is reported before any restart is due', () => {
-    expect(gateWarnings(peer(WEB, afterOf('deplyoment/api')), [])).toMatchObject([
+    expect(gateWarnings(peer(WEB, afterOf('deplyoment/api')), world())).toMatchObject([
       { reason: 'SettingUnreadable' },
     ]);
   });

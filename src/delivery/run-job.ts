@@ -1,16 +1,27 @@
 // Creates the Job that a change starts for a CronJob.
 import { jobFor } from '../features/jobs/run-on-change.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { sendErrand, type PatchTarget } from '../kube/empty-patch.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
 import { FIELD_MANAGER } from '../model/names.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { readState } from '../model/state.ts';
 import type { CronJob } from '../model/cron-job.ts';
-import type { WorkloadRef } from './workload-id.ts';
+import { startsJobs } from '../workloads/index.ts';
+import type { Delivery } from './delivery.ts';
 
 const STATUS_ATTEMPTS = 3;
 
-export async function startRun(client: KubeClient, ref: WorkloadRef, signal: AbortSignal): Promise<void> {
+export const runJob: Delivery = {
+  serves: ({ kind }) => startsJobs(kind),
+  async deliver({ workload, config }, { client, signal }) {
+    // The Job comes first. Whichever write follows finds it, so a crash in between loses nothing.
+    await startRun(client, workload, signal);
+    return sendErrand(client, workload, { caller: 'controller', config }, { signal });
+  },
+};
+
+async function startRun(client: KubeClient, ref: PatchTarget, signal: AbortSignal): Promise<void> {
   const path = pathOf(ref.kind, ref.namespace, ref.name);
   const cronJob = await client.get<CronJob>(path, { signal });
   if (!cronJob) return;

@@ -1,17 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import {
-  isRolling,
-  isStuck,
-  paceOf,
-  rolloutMarks,
-  withEnd,
-  withWaitingChange,
-} from '../../../src/gates/pace.ts';
+import { paceOf as paceAfter, rolloutMarks, withEnd, withWaitingChange } from '../../../src/assess/pace.ts';
 import { statefulSet } from '../../../src/workloads/stateful-set.ts';
-import { APP, NOW, pace, peer, rolled, ROLLING } from './peers.ts';
+import { APP, NOW, pace, peer, rolled, ROLLING } from '../gates/peers.ts';
 
 const DEADLINE = 600_000;
 const web = (...traits) => peer('deployment/web', ...traits);
+const paceOf = (workload, now) => paceAfter(workload, workload.pace, now);
 const EARLIER = { at: 'earlier', startedAt: NOW - 5000, sources: ['secret/x'], streak: 1, nextStreak: 2 };
 
 describe('the pace of a rollout', () => {
@@ -37,10 +31,11 @@ describe('the pace of a rollout', () => {
     expect(paceOf(web(ROLLING, { rolled: rolled({ at: 'soon' }) }), NOW)!.startedAt).toBe(0);
   });
 
-  test('it moves only when a pod is updated', () => {
-    const movedAt = (updated) =>
-      paceOf(web(ROLLING, { pace: pace({ updated: 1 }), progress: { updated } }), NOW + 9)!.movedAt;
-    expect([movedAt(1), movedAt(2)]).toEqual([NOW, NOW + 9]);
+  test('one that lies in the future, after the clock was set back, counts from now', () => {
+    expect(paceOf(web({ rolled: rolled({}, -3_600_000) }), NOW)).toMatchObject({
+      startedAt: NOW,
+      endedAt: NOW,
+    });
   });
 
   test('its end frees the slot for good', () => {
@@ -82,20 +77,8 @@ test.for([
   ['has old pods that work', {}, { replaced: false }, true],
   ['has old pods, and none that works', {}, { replaced: false, available: 0 }, false],
 ])('whether a workload rolls that %s', ([, traits, progress, expected]) => {
-  expect(isRolling(web({ progress: { finished: false, available: 1 } }, traits, { progress }))).toBe(
-    expected,
-  );
-});
-
-test.for([
-  ['its kind says so', [ROLLING, { progress: { stuck: true } }], 0, true],
-  ['its kind says otherwise', [ROLLING, { progress: { stuck: false } }], DEADLINE, false],
-  ['it has not moved until the deadline', [ROLLING], DEADLINE, true],
-  ['it moved before that', [ROLLING], DEADLINE - 1, false],
-  ['it has finished since', [{ progress: { stuck: true } }], DEADLINE, false],
-  ['only a pod is down', [{ progress: { finished: false } }], DEADLINE, false],
-])('whether a rollout is stuck where %s', ([, traits, ms, expected]) => {
-  expect(isStuck(web({ pace: pace() }, ...traits), NOW + ms)).toBe(expected);
+  const { rollout } = web({ progress: { finished: false, available: 1 } }, traits, { progress });
+  expect(rollout.phase).toBe(expected ? 'replacing' : 'done');
 });
 
 test.for([
@@ -133,16 +116,29 @@ test.for([
   ],
   ['the controller, on a paused one', 'controller', [{ progress: { manual: 'paused' } }], {}],
   [
-    'the controller, over its stuck rollout',
-    'controller',
+    'the controller, to fix its stuck rollout',
+    'fix',
     stuck({ slot: true, fixes: 1 }),
-    { slot: true, fixes: 2 },
+    { slot: true, fixes: 2, unproved: [APP] },
   ],
-  ['a write, over that rollout', 'write', stuck({ slot: true }), { slot: true }],
-  ["the controller, over a write's stuck rollout", 'controller', stuck({ by: 'write' }), {}],
-  ['a write, over one that began unhealthy', 'write', stuck({ unhealthy: true }), { unhealthy: true }],
+  ['a write, over that rollout', 'write', stuck({ slot: true }), { slot: true, unproved: [APP] }],
+  ["the controller, over a write's stuck rollout", 'controller', stuck({ by: 'write' }), { unproved: [APP] }],
+  [
+    'the controller, to fix pods that crashed after it had ended',
+    'fix',
+    [{ rolled: rolled({ slot: true }), progress: { available: 0 } }],
+    { slot: true, fixes: 1, unproved: [APP] },
+  ],
+  [
+    'a write, over one that began unhealthy',
+    'write',
+    stuck({ unhealthy: true }),
+    { unhealthy: true, unproved: [APP] },
+  ],
 ])('the marks of a rollout by %s', ([, by, traits, marks]) => {
-  expect(rolloutMarks(web(...traits), by, NOW)).toEqual(marks);
+  expect(rolloutMarks(web(...traits), by === 'fix' ? { by: 'controller', fix: true } : { by }, NOW)).toEqual(
+    marks,
+  );
 });
 
 test.for([

@@ -1,36 +1,40 @@
-// What the gates know of a workload's last rollout. What must outlast a failover is in the state annotation,
+// What is remembered of a workload's last rollout. What must outlast a failover is in the state annotation,
 // and is read back from there.
+import type { Pace, WorkloadFacts } from '../gates/peer.ts';
 import { isHealthy, isStill, type Progress } from '../model/progress.ts';
-import type { State } from '../model/state.ts';
+import type { Rolled } from '../model/state.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
-import type { Pace, Peer } from './gate.ts';
 
-type Rolled = State['rolled'];
+type Rolling = Pick<WorkloadFacts, 'kind' | 'progress' | 'rolled'>;
 
 const MINUTE = 60_000;
 /** For kinds that have no progress deadline of their own. It is a Deployment's default. */
 export const PROGRESS_DEADLINE_MS = 10 * MINUTE;
 
 /** The workload's pace, now that it has been seen as it is. */
-export function paceOf(peer: Peer, now: number): Pace | undefined {
-  const { pace: known, rolled, progress } = peer;
+export function paceOf(workload: Rolling, known: Pace | undefined, now: number): Pace | undefined {
+  const { rolled, progress } = workload;
   let pace = known;
   if (rolled && rolled.at !== known?.at) {
-    const at = Math.min(Date.parse(rolled.at) || 0, now);
+    const at = Date.parse(rolled.at) || 0;
     const byController = { startedAt: at, sources: rolled.sources, streak: known?.nextStreak ?? 0 };
     const byOthers = { startedAt: 0, sources: [], streak: 0, ...known, nextStreak: undefined };
     pace = {
       ...(rolled.by === 'controller' ? byController : byOthers),
       at: rolled.at,
       slot: rolled.slot === true || known?.slot === true,
-      endedAt: !known && endedUnseen(peer, now) ? at : undefined,
-      movedAt: now,
+      endedAt: !known && endedUnseen(workload, now) ? at : undefined,
     };
   }
   if (!pace) return undefined;
-  if (pace.updated !== progress.updated) pace = { ...pace, updated: progress.updated, movedAt: now };
   const ended = progress.finished || pace.endedAt !== undefined;
-  return ended ? { ...pace, endedAt: pace.endedAt ?? now, slot: false } : pace;
+  // Where the clock has been set back, what lies in the future has just happened.
+  return {
+    ...pace,
+    startedAt: Math.min(pace.startedAt, now),
+    endedAt: ended ? Math.min(pace.endedAt ?? now, now) : undefined,
+    slot: pace.slot && !ended,
+  };
 }
 
 /**
@@ -38,36 +42,12 @@ export function paceOf(peer: Peer, now: number): Pace | undefined {
  * template and some of them work, the change is not what is wrong. A StatefulSet looks the same while its last
  * pod is being replaced, so that gets time to finish.
  */
-function endedUnseen(
-  { kind, progress, rolled }: Pick<Peer, 'kind' | 'progress' | 'rolled'>,
-  now: number,
-): boolean {
+function endedUnseen({ kind, progress, rolled }: Rolling, now: number): boolean {
   if (progress.finished || rolled?.ended) return true;
   const isOld = now - Date.parse(rolled?.at ?? '') > PROGRESS_DEADLINE_MS;
   return (
     progress.replaced && progress.available > 0 && !progress.stuck && (kind.onEveryNode === true || isOld)
   );
-}
-
-/** Its pods are being replaced. A pod that fails after the rollout has ended does not count. */
-export function isRolling(peer: Pick<Peer, 'progress' | 'rolled' | 'pace'>): boolean {
-  const { finished, replaced, available } = peer.progress;
-  return !finished && (isKnownToRun(peer) || (!replaced && available > 0));
-}
-
-/** `isRolling` also holds for a moment after any write. That is a reason to wait for it, but none to let it go. */
-export function isSurelyRolling(peer: Pick<Peer, 'progress' | 'rolled' | 'pace'>): boolean {
-  return isRolling(peer) && (isKnownToRun(peer) || !peer.progress.unobserved);
-}
-
-function isKnownToRun({ rolled, pace }: Pick<Peer, 'rolled' | 'pace'>): boolean {
-  return rolled !== undefined && !rolled.ended && pace?.endedAt === undefined;
-}
-
-export function isStuck(peer: Pick<Peer, 'progress' | 'rolled' | 'pace'>, now: number): boolean {
-  const { progress, pace } = peer;
-  if (progress.finished) return false;
-  return progress.stuck ?? (isRolling(peer) && now - (pace?.movedAt ?? now) >= PROGRESS_DEADLINE_MS);
 }
 
 /** Notes whether the change that now waits has come straight back. Without `changed`, nothing waits. */
@@ -84,23 +64,29 @@ export function withWaitingChange(
 
 /** What the state says of a rollout that starts now. `before` is the workload as it was until now. */
 export function rolloutMarks(
-  before: Pick<Peer, 'kind' | 'progress' | 'rolled'>,
-  by: 'controller' | 'write',
+  before: Rolling,
+  { by, fix = false }: { by: Rolled['by']; fix?: boolean },
   now: number,
-): Pick<NonNullable<Rolled>, 'slot' | 'fixes' | 'unhealthy'> {
+): Pick<Rolled, 'slot' | 'fixes' | 'unhealthy' | 'unproved'> {
   const { progress, rolled: last } = before;
-  const unfinished = last !== undefined && !endedUnseen(before, now);
+  const failed = last && (fix || !endedUnseen(before, now)) ? last : undefined;
   // A rollout that never ended keeps its slot through later changes, or a second bad value would spread.
-  const slot = (unfinished && last.slot === true) || (by === 'controller' && isHealthy(progress));
+  const slot = failed?.slot === true || (by === 'controller' && isHealthy(progress));
+  const unproved = [...new Set([...(failed?.sources ?? []), ...(failed?.unproved ?? [])])];
   return {
     slot: (slot && !isStill(progress)) || undefined,
-    fixes: unfinished && by === 'controller' && last.by === 'controller' ? (last.fixes ?? 0) + 1 : undefined,
-    unhealthy: (!isHealthy(progress) && (!unfinished || last.unhealthy)) || undefined,
+    fixes: fix ? (last?.fixes ?? 0) + 1 : undefined,
+    unhealthy: (!isHealthy(progress) && (!failed || failed.unhealthy)) || undefined,
+    unproved: unproved.length > 0 ? unproved : undefined,
   };
 }
 
 /** A DaemonSet's status does not remember that a rollout has ended, so the state does. */
-export function withEnd(kind: WorkloadKind, progress: Progress, rolled: Rolled): Rolled {
+export function withEnd(
+  kind: WorkloadKind,
+  progress: Progress,
+  rolled: Rolled | undefined,
+): Rolled | undefined {
   return kind.onEveryNode && rolled?.slot && progress.finished
     ? { ...rolled, slot: undefined, ended: true }
     : rolled;
