@@ -1,7 +1,14 @@
 // Keeps the record of each run-once Job, from its success to the end of whatever installed it.
 import { isHook, originsOf } from '../deployers/index.ts';
 import type { WriteContext } from '../engine/write-context.ts';
-import { cameAfterEarlyDeletion, runHash, runOnceOf, wentBeforeItsTtl } from '../features/jobs/run-once.ts';
+import {
+  cameAfterEarlyDeletion,
+  mayBeReplaced,
+  runHash,
+  runOnceOf,
+  templateHash,
+  wentBeforeItsTtl,
+} from '../features/jobs/run-once.ts';
 import { expiryOf, succeededAt } from '../features/jobs/success.ts';
 import { MAX_RECORDS_A_NAMESPACE, type RecordStore } from '../kube/records.ts';
 import { RESOURCES } from '../kube/resources.ts';
@@ -94,6 +101,7 @@ export class RunRecorder {
     this.#runs.set(jobUid, run);
 
     const expiresAt = expiryOf(job);
+    const template = (): string => templateHash(job, seen.storedState.createdAs);
     if (succeededAt(job) !== undefined && !run.recorded) {
       Object.assign(run, { recorded: true, expiresAt });
       const ever = runOnceOf(job, seen.settings) === 'ever';
@@ -104,6 +112,7 @@ export class RunRecorder {
         stamp: stampOf(job),
         expiresAt,
         jobUid,
+        template: template(),
       };
       this.#then(subject, async () => {
         const releases = run.origins;
@@ -112,7 +121,7 @@ export class RunRecorder {
     } else if (hasFinished(job) && expiresAt !== run.expiresAt) {
       run.expiresAt = expiresAt;
       this.#then(subject, () =>
-        records.update(subject, (record) => record && { ...record, expiresAt, jobUid }),
+        records.update(subject, (record) => record && { ...record, expiresAt, jobUid, template: template() }),
       );
     }
   }
@@ -162,8 +171,15 @@ export class RunRecorder {
     const subject: JobSubject = { kind: 'Job', namespace, name };
     if (!last) return this.#then(subject, () => this.#review(subject));
     const goneAt = Date.parse(last.metadata.deletionTimestamp ?? '') || now;
-    if (wentBeforeItsTtl(expiryOf(last), goneAt))
-      this.#then(subject, () => this.#options.records.remove(subject));
+    if (wentBeforeItsTtl(expiryOf(last), goneAt)) this.#then(subject, () => this.#wentEarly(subject));
+  }
+
+  async #wentEarly(subject: JobSubject): Promise<void> {
+    const { records } = this.#options;
+    const { value } = await records.read(subject);
+    if (!value || !mayBeReplaced(value)) await records.remove(subject);
+    // No TTL is running any more, so the same Job runs however late it comes back.
+    else await records.update(subject, (record) => record && { ...record, expiresAt: null });
   }
 
   /** Removes the records that have lapsed, for a release stored in one namespace or in any. */
@@ -183,14 +199,17 @@ export class RunRecorder {
     const { records, reader, cluster } = this.#options;
     const { value: record } = await records.read(subject);
     if (!record || !(await reader.namespace(subject.namespace))) return;
-    const deletedEarly = newcomer
-      ? cameAfterEarlyDeletion(newcomer, record)
-      : wentBeforeItsTtl(record.expiresAt, Date.now()) &&
-        !(await cluster.get(RESOURCES.Job, subject.namespace, subject.name));
     const fates = await Promise.all(record.releases.map((origin) => reader.fate(origin, subject.namespace)));
     const lapsed =
-      deletedEarly || fates.includes('gone') || (fates.includes('rolled-back') && record.ever === false);
-    if (lapsed) await records.remove(subject);
+      (newcomer && cameAfterEarlyDeletion(newcomer, record)) ||
+      fates.includes('gone') ||
+      (fates.includes('rolled-back') && record.ever === false);
+    if (lapsed) {
+      await records.remove(subject);
+      return;
+    }
+    if (newcomer || !wentBeforeItsTtl(record.expiresAt, Date.now())) return;
+    if (!(await cluster.get(RESOURCES.Job, subject.namespace, subject.name))) await this.#wentEarly(subject);
   }
 
   #then(subject: JobSubject, step: () => Promise<unknown>): void {

@@ -28,9 +28,11 @@ export function asWritten(
 }
 
 function jobAsWritten(job: Workload, { ttl, skipped }: State, isNew: boolean): Workload {
-  // What a webhook adds has no field manager, so a TTL that has one is the writer's own.
+  // What a webhook adds has no field manager, so a TTL that has one is the writer's own, unless we
+  // have raised it for a while.
   const isOurTtl =
-    job.spec.ttlSecondsAfterFinished === ttl && managersOf(job, 'ttlSecondsAfterFinished').length === 0;
-  const plain = isOurTtl ? withTtl(job, undefined) : job;
+    job.spec.ttlSecondsAfterFinished === ttl &&
+    (skipped?.ttl !== undefined || managersOf(job, 'ttlSecondsAfterFinished').length === 0);
+  const plain = isOurTtl ? withTtl(job, skipped?.ttl) : job;
   return isNew && skipped && job.spec.completions === 0 ? withCompletions(plain, skipped.completions) : plain;
 }

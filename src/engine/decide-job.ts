@@ -1,10 +1,11 @@
 // Jobs: the stamp and the skip on CREATE alone, then the TTL.
 import { isHook, keptAppliedBy } from '../deployers/index.ts';
 import { bareEntries, firstStamp, startsFollowing, unreadSources } from '../features/checksum/stamp.ts';
-import { runHash, runOnceOf } from '../features/jobs/run-once.ts';
+import { WAIT_RECHECK_MS, WAITING_TTL } from '../features/jobs/outlast-wait.ts';
+import { runHash, runOnceOf, yieldsToReaders } from '../features/jobs/run-once.ts';
 import { skipOf } from '../features/jobs/skip-rule.ts';
 import { carryForward, whyNotSkippable, withCompletions } from '../features/jobs/skip.ts';
-import { ttlFor, withTtl } from '../features/jobs/ttl.ts';
+import { lastLookAt, ttlFor, withTtl, type TtlCase } from '../features/jobs/ttl.ts';
 import { awaitedDaemonSet } from '../features/pre-pull/awaiter.ts';
 import { hasFinished } from '../model/job-status.ts';
 import { badSettings } from '../model/reasons.ts';
@@ -16,10 +17,12 @@ import { comparisonFor, digestsOf, type Outcome } from './outcome.ts';
 import type { WriteContext } from './write-context.ts';
 
 export function decideJob(context: WriteContext, facts: Facts): Outcome {
-  const { written, oldObject: live, settings, storedState, namespace } = context;
+  const { written, oldObject: live, settings, storedState, namespace, now } = context;
   const awaitedBy = facts.awaitedBy === undefined ? storedState.awaitedBy : (facts.awaitedBy ?? undefined);
+  const { readableBy, hasInitAccounts, waitedFor } = facts.job ?? {};
   const obstacle = whyNotSkippable(written, {
     awaitedBy,
+    readableBy: yieldsToReaders(settings) ? readableBy : undefined,
     statesCompletions: facts.declared?.statesCompletions,
   });
   const outcome: Outcome = live
@@ -35,24 +38,44 @@ export function decideJob(context: WriteContext, facts: Facts): Outcome {
   // Under `true`, a Job whose Secrets cannot be read is never known to be unchanged.
   const blind =
     runOnce === 'true' && facts.sources.some(({ use, presence }) => use.selection && presence === 'unread');
-  const skippedNextTime = runOnce !== 'false' && !obstacle && !blind;
-  const { ttl, reasons } = ttlFor({
-    job,
-    jobTtl: settings.jobTtl,
-    awaitedBy,
-    rerunBy: isHook(job.metadata) || skippedNextTime ? undefined : keptAppliedBy(job.metadata),
-    unskippable: runOnce !== 'false',
-    finished: live !== undefined && hasFinished(live) && storedState.ttl === undefined,
-  });
+  const skippable = runOnce === 'false' ? undefined : !obstacle && !blind;
+  const { ttl, reasons } = ttlFor({ ...ttlCaseOf(context), awaitedBy, readableBy, skippable });
   // A queue may change the pod spec of a suspended Job when it lets the Job start.
   const createdAs =
     storedState.createdAs ??
     (runOnce !== 'false' && (live ?? job).spec.suspend ? runHash(live ?? job) : undefined);
-  return {
+  const decided = {
     ...outcome,
     object: ttl === undefined ? job : withTtl(job, ttl),
     state: { ...outcome.state, ttl, awaitedBy, createdAs },
     reasons: [...outcome.reasons, ...reasons],
+    recheckAt: hasInitAccounts && ttl !== undefined ? lastLookAt(live ?? job, ttl, now) : undefined,
+  };
+  return withTtlOfSkip(decided, context, waitedFor);
+}
+
+/** What the write alone says about the Job's TTL. */
+export function ttlCaseOf({ written, oldObject: live, settings, storedState }: WriteContext): TtlCase {
+  return {
+    job: written,
+    jobTtl: settings.jobTtl,
+    rerunBy: isHook(written.metadata) ? undefined : keptAppliedBy(written.metadata),
+    finished: live !== undefined && hasFinished(live) && storedState.ttl === undefined,
+    isNew: live === undefined,
+  };
+}
+
+function withTtlOfSkip(outcome: Outcome, { written, now }: WriteContext, waitedFor = false): Outcome {
+  const { object, state } = outcome;
+  if (!state.skipped) return outcome;
+  const raises = waitedFor && (object.spec.ttlSecondsAfterFinished ?? Infinity) < WAITING_TTL;
+  const skipped = { ...state.skipped, ttl: raises ? written.spec.ttlSecondsAfterFinished : undefined };
+  if (!raises) return { ...outcome, state: { ...state, skipped } };
+  return {
+    ...outcome,
+    object: withTtl(object, WAITING_TTL),
+    state: { ...state, skipped, ttl: WAITING_TTL },
+    recheckAt: now + WAIT_RECHECK_MS,
   };
 }
 

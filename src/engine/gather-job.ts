@@ -1,14 +1,16 @@
 import { isHook } from '../deployers/index.ts';
 import { unread, type Observed } from '../features/checksum/observe.ts';
 import { firstStamp } from '../features/checksum/stamp.ts';
-import { runOnceOf, type RunFacts } from '../features/jobs/run-once.ts';
-import { isShortTtl } from '../features/jobs/ttl.ts';
+import { isWaitedFor } from '../features/jobs/outlast-wait.ts';
+import { runOnceOf, yieldsToReaders, type RunFacts } from '../features/jobs/run-once.ts';
+import { isShortTtl, ttlFor } from '../features/jobs/ttl.ts';
 import { awaitedDaemonSet } from '../features/pre-pull/awaiter.ts';
-import { awaiterOf } from '../model/awaited-jobs.ts';
+import { awaiterOf, initAccountsOf, type Awaiter } from '../model/awaited-jobs.ts';
 import type { FactReader } from '../model/facts.ts';
 import type { KubeObject } from '../model/objects.ts';
 import type { Release } from '../model/release.ts';
 import { isReadable } from '../sources/index.ts';
+import { ttlCaseOf } from './decide-job.ts';
 import type { Facts } from './facts.ts';
 import { recordOf, storedPrePuller } from './gather-records.ts';
 import { readSources } from './gather-sources.ts';
@@ -20,7 +22,7 @@ export async function gatherForJob(
   namespace: KubeObject,
   reader: FactReader,
 ): Promise<Facts> {
-  const { object, oldObject, settings, caller } = context;
+  const { object, oldObject, settings, caller, storedState, now } = context;
   const runsOnce = runOnceOf(object, settings) !== 'false';
   // A stored Job's template cannot change, so an UPDATE reads no source.
   const [sources, run, prePuller] = oldObject
@@ -38,19 +40,51 @@ export async function gatherForJob(
 
   if (run) run.earlierStamps = await earlierStamps(context, reader, sources, run.record.value?.stamp);
   const maySkip = run?.record.value !== undefined || prePuller !== undefined;
-  // Otherwise the controller takes the TTL back in good time, which spares each write a list of workloads.
-  const looksForAwaiters = maySkip || caller !== 'write' || isShortTtl(settings.jobTtl);
+  // Otherwise the controller takes the TTL back in good time, which spares each new Job a list of workloads.
+  // An update must not give back a TTL that it has taken.
+  const wouldInherit = inheritsTtl(context);
+  const looksForAwaiters =
+    maySkip ||
+    caller !== 'write' ||
+    isShortTtl(settings.jobTtl) ||
+    (wouldInherit && oldObject !== undefined && storedState.ttl === undefined);
   const needsManifest = runsOnce && !isHook(object.metadata);
+  const hasTtl = object.spec.ttlSecondsAfterFinished !== undefined;
   // A Job that waits for a rejected pre-puller would never end if its review ran out of time.
   const release =
-    run?.record.value !== undefined || needsManifest
+    run?.record.value !== undefined || needsManifest || (hasTtl && (maySkip || storedState.skipped))
       ? await reader.release(inItsNamespace(context))
       : undefined;
-  const [declared, awaitedBy] = await Promise.all([
+  const [declared, awaiters] = await Promise.all([
     needsManifest ? manifestOf(release) : undefined,
-    looksForAwaiters ? findAwaiter(context, reader, release) : undefined,
+    looksForAwaiters ? awaitersOf(context, reader, release) : undefined,
   ]);
-  return { sources, run, prePuller, declared, awaitedBy };
+  const awaitedBy = awaiters && (awaiterOf(object, awaiters) ?? null);
+  const asksRbac = !awaitedBy && (wouldInherit || (maySkip && yieldsToReaders(settings)));
+  const accounts = initAccountsOf(object, (asksRbac && awaiters) || []);
+  const job = {
+    readableBy: await readerAmong(accounts, context, reader),
+    hasInitAccounts: accounts.size > 0,
+    waitedFor: isWaitedFor({ job: object, release, readsSecrets: reader.readsSecrets, now }),
+  };
+  return { sources, run, prePuller, declared, awaitedBy, job };
+}
+
+function inheritsTtl(context: WriteContext): boolean {
+  return context.settings.jobTtl.origin !== 'object' && ttlFor(ttlCaseOf(context)).ttl !== undefined;
+}
+
+async function readerAmong(
+  accounts: Map<string, string>,
+  { namespace, object }: WriteContext,
+  reader: FactReader,
+): Promise<string | undefined> {
+  const answers = await Promise.all(
+    [...accounts.keys()].map(async (account) =>
+      reader.mayReadJob?.(namespace, account, object.metadata.name),
+    ),
+  );
+  return [...accounts.values()][answers.indexOf(true)];
 }
 
 async function runFacts(context: WriteContext, reader: FactReader): Promise<RunFacts> {
@@ -84,16 +118,14 @@ async function earlierStamps(
 }
 
 /** A hook runs before its release's workloads are written, so the manifests are asked too. */
-async function findAwaiter(
-  { object, namespace }: WriteContext,
+async function awaitersOf(
+  { namespace }: WriteContext,
   reader: FactReader,
   release?: Release,
-): Promise<string | null> {
+): Promise<Awaiter[]> {
   const [live = [], declared = []] = await Promise.all([
     reader.awaiters?.(namespace),
     release?.stored?.workloads(),
   ]);
-  return (
-    awaiterOf(object, [...live, ...[...declared].map(([title, { awaits }]) => ({ title, awaits }))]) ?? null
-  );
+  return [...live, ...[...declared].map(([title, { awaits }]) => ({ title, awaits }))];
 }

@@ -2,8 +2,11 @@
 import type { Metadata, PodSpec, Strings, Workload } from './objects.ts';
 import { containersOf, type Container } from './template.ts';
 
-/** The Jobs that a pod waits for: the one with a name, or all that have some labels. */
-export type AwaitedJob = { name: string } | { labels: Strings };
+/**
+ * The Jobs that a pod waits for: the one with a name, or all that have some labels. An init container may also
+ * wait from inside a script or an image, for any Job that the pod's service account may read.
+ */
+export type AwaitedJob = { name: string } | { labels: Strings } | { account: string };
 
 export interface Awaiter {
   /** `deployment/web` */
@@ -22,7 +25,8 @@ const VALUE_FLAG = /^(?:-[no]|--(?:namespace|output|for|timeout|context|kubeconf
 const NAME = /^[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$/;
 
 export function awaitedJobs(spec: PodSpec): AwaitedJob[] {
-  return containersOf(spec).flatMap(awaitedBy);
+  const account = spec.serviceAccountName || spec.serviceAccount || 'default';
+  return [...containersOf(spec).flatMap(awaitedBy), ...(spec.initContainers?.length ? [{ account }] : [])];
 }
 
 function isAwaited(awaited: AwaitedJob[], { name, labels = {} }: Metadata, podLabels: Strings = {}): boolean {
@@ -36,14 +40,30 @@ function isAwaited(awaited: AwaitedJob[], { name, labels = {} }: Metadata, podLa
   return awaited.some((job) =>
     'name' in job
       ? job.name === name
-      : Object.entries(job.labels).every(([key, value]) => all[key] === value),
+      : 'labels' in job && Object.entries(job.labels).every(([key, value]) => all[key] === value),
   );
 }
 
-/** The first of them that waits for this Job. A Job does not wait for itself. */
-export function awaiterOf({ kind, metadata, spec }: Workload, awaiters: Awaiter[]): string | undefined {
-  const others = awaiters.filter(({ title }) => title !== `${kind.toLowerCase()}/${metadata.name}`);
-  return others.find(({ awaits }) => isAwaited(awaits, metadata, spec.template.metadata?.labels))?.title;
+/** The first of them that is seen to wait for this Job. */
+export function awaiterOf(job: Workload, awaiters: Awaiter[]): string | undefined {
+  const { metadata, spec } = job;
+  return besides(job, awaiters).find(({ awaits }) =>
+    isAwaited(awaits, metadata, spec.template.metadata?.labels),
+  )?.title;
+}
+
+/** The service accounts under which an init container could wait unseen, each with one of its workloads. */
+export function initAccountsOf(job: Workload, awaiters: Awaiter[]): Map<string, string> {
+  return new Map(
+    besides(job, awaiters).flatMap(({ title, awaits }) =>
+      awaits.flatMap((each) => ('account' in each ? [[each.account, title] as const] : [])),
+    ),
+  );
+}
+
+/** A Job does not wait for itself. */
+function besides({ kind, metadata }: Workload, awaiters: Awaiter[]): Awaiter[] {
+  return awaiters.filter(({ title }) => title !== `${kind.toLowerCase()}/${metadata.name}`);
 }
 
 function awaitedBy({ command = [], args = [], env = [] }: Container): AwaitedJob[] {

@@ -42,6 +42,8 @@ const SCHEMAS = {
     ever: z.optional(z.boolean()),
     /** The UID of that latest Job. */
     jobUid: z.optional(z.string()),
+    /** The fingerprint of its pod template. */
+    template: z.optional(z.string()),
     /** The releases that the Job may have come from. */
     releases: z.array(origin),
   }),

@@ -1,4 +1,4 @@
-import type { Awaiter } from '../model/awaited-jobs.ts';
+import type { AwaitedJob, Awaiter } from '../model/awaited-jobs.ts';
 import { isHook } from '../deployers/index.ts';
 import type { DigestKey } from '../model/digest.ts';
 import type { FactReader } from '../model/facts.ts';
@@ -14,6 +14,9 @@ import {
   type SourceRef,
 } from '../model/source.ts';
 import { awaitersAmong } from '../workloads/index.ts';
+import { grantsReadingJobs } from './job-readers.ts';
+
+const EVERY_JOB: AwaitedJob = { labels: {} };
 
 export function refOf({ kind, metadata }: KubeObject): SourceRef | undefined {
   const found = SOURCE_KINDS.find((known) => known === kind?.toLowerCase());
@@ -98,11 +101,15 @@ export class StreamFacts implements FactReader {
   }
 
   async awaiters(namespace: string): Promise<Awaiter[]> {
-    return remembered(this.#awaiters, namespace, () =>
-      awaitersAmong(
-        [...this.#objects.values()].filter(({ metadata }) => metadata.namespace === namespace),
-      ).filter(({ awaits }) => awaits.length > 0),
-    );
+    return remembered(this.#awaiters, namespace, () => {
+      const all = [...this.#objects.values()];
+      const rbac = all.filter(({ apiVersion }) => groupOf(apiVersion) === 'rbac.authorization.k8s.io');
+      const known = (awaited: AwaitedJob): AwaitedJob[] =>
+        'account' in awaited ? (grantsReadingJobs(rbac, awaited.account) ? [EVERY_JOB] : []) : [awaited];
+      return awaitersAmong(all.filter(({ metadata }) => metadata.namespace === namespace))
+        .map(({ title, awaits }) => ({ title, awaits: awaits.flatMap(known) }))
+        .filter(({ awaits }) => awaits.length > 0);
+    });
   }
 
   async release(): Promise<Release | undefined> {

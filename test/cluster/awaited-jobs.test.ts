@@ -9,6 +9,7 @@ import {
   HELM_VERSIONS,
   installEvenkeel,
   job,
+  manifest,
   settings,
   startCluster,
   statefulSet,
@@ -93,7 +94,7 @@ describe.concurrent('a Job that pods wait for', () => {
 
   test('loses the TTL that Evenkeel set when the workload comes later, and keeps one of its own', async () => {
     const [inherited, own] = await Promise.all([cluster.namespace(), cluster.namespace()]);
-    await inherited.apply(job('migrate'));
+    await inherited.api.create(job('migrate'));
     await own.apply(job('migrate', { spec: { ttlSecondsAfterFinished: DAY } }));
     await Promise.all([inherited, own].map((ns) => ns.jobFinished('migrate')));
     expect(await ttlOf(inherited)).toBe(DAY);
@@ -125,6 +126,112 @@ describe.concurrent('a Job that pods wait for', () => {
     await ns.api.create(migrate);
     await ns.jobFinished('migrate');
     await consistently(async () => expect([runs(ns), await ttlOf(ns)]).toEqual([1, DAY]));
+  });
+});
+
+describe.concurrent('a Job that an init container may wait for from inside a script', () => {
+  const RBAC = 'rbac.authorization.k8s.io';
+  const web = (init = true) =>
+    deployment('web', {
+      pod: {
+        serviceAccountName: 'web',
+        initContainers: init ? [{ name: 'wait', image: 'example.com/wait:1', command: ['/wait.sh'] }] : [],
+      },
+    });
+  const account = manifest('ServiceAccount', 'web');
+  const allowed = (rule, subject = { kind: 'ServiceAccount', name: 'web' }) => [
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: 'Role',
+      metadata: { name: 'wait' },
+      rules: [{ apiGroups: ['batch'], resources: ['jobs'], verbs: ['get'], ...rule }],
+    },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: 'RoleBinding',
+      metadata: { name: 'wait' },
+      roleRef: { apiGroup: RBAC, kind: 'Role', name: 'wait' },
+      subjects: [subject],
+    },
+  ];
+  const hook = (name = 'migrate', more = {}) => job(name, { annotations: { ...helmHook(), ...more } });
+
+  test.for([
+    { helm: 4, rbac: allowed({}) },
+    { helm: 3, rbac: allowed({ verbs: ['list'] }, { kind: 'Group', name: 'system:serviceaccounts' }) },
+  ] as const)('loses its TTL as a kept hook of Helm $helm, at each release', async ({ helm, rbac }) => {
+    const ns = await cluster.namespace();
+    for (let release = 0; release < 2; release++) {
+      await ns.release([hook(), account, ...rbac, web()], { helm });
+      await eventually(async () => expect(await ttlOf(ns)).toBeUndefined());
+    }
+  });
+
+  test('is only one that the account may read, under a workload that has an init container', async () => {
+    const ns = await cluster.namespace({ annotations: settings({ 'job-ttl': '5m' }) });
+    const ttl = async (name) => (await ns.api.create(hook(name))).object.spec?.ttlSecondsAfterFinished;
+    await ns.release([account, ...allowed({ resourceNames: ['migrate', 'early'] }), web(false)]);
+    expect(await ttl('early')).toBe(300);
+    await ns.apply(web());
+    expect([await ttl('migrate'), await ttl('other')]).toEqual([undefined, 300]);
+  });
+
+  test('loses its TTL also where the role comes last', async () => {
+    const ns = await cluster.namespace({ annotations: settings({ 'job-ttl': '16s' }) });
+    await ns.apply(account, web());
+    ns.behave(({ owner }) => (owner?.name === 'migrate' ? 'never-ready' : 'run'));
+    await ns.api.create(job('migrate'));
+    await consistently(async () => expect(await ttlOf(ns)).toBe(16), 2000);
+    await ns.release(allowed({}));
+    await eventually(async () => expect(await ttlOf(ns)).toBeUndefined());
+  });
+
+  test('is skipped by its own run-once, but not by an inherited one', async () => {
+    const ns = await once();
+    await ns.release([account, ...allowed({}), web()]);
+    for (const [annotations, expected] of [
+      [{}, 1],
+      [{}, 2],
+      [settings({ 'run-once': 'true' }), 2],
+    ]) {
+      if (await ns.api.find('Job', 'migrate')) await ns.api.delete('Job', 'migrate');
+      await ns.api.create(hook('migrate', annotations));
+      await ns.jobFinished('migrate');
+      await recorded(ns);
+      expect(runs(ns)).toBe(expected);
+    }
+  });
+});
+
+describe.concurrent('a Job that kubectl applies', () => {
+  const apply = async (ns: TestNamespace, flags: string[], annotations = {}) => {
+    const input = toStream([job('migrate', { annotations })]);
+    const env = { KUBECTL_APPLYSET: 'true' };
+    return (await ns.kubectl(['apply', ...flags, '--validate=false', '-f', '-'], { input, env })).stderr;
+  };
+
+  test.for([
+    { flags: [] },
+    { flags: ['--server-side'] },
+    { flags: ['--server-side', '--field-manager=pipeline'] },
+    { flags: ['--prune', '--applyset=shop'] },
+    { flags: [], annotations: helmHook() },
+  ])('gets no built-in TTL, and one warning that says how to ask: %j', async ({ flags, annotations }) => {
+    const ns = await cluster.namespace();
+    expect(await apply(ns, flags, annotations)).toMatch(/gets no TTL[^]*evenkeel\.dev\/job-ttl/);
+    await ns.jobFinished('migrate');
+    expect(await apply(ns, flags, annotations)).not.toContain('evenkeel');
+    expect(await ttlOf(ns)).toBeUndefined();
+  });
+
+  test("gets its namespace's TTL, and one that kubectl only creates gets the built-in one", async () => {
+    const [asked, plain] = await Promise.all([
+      cluster.namespace({ annotations: settings({ 'job-ttl': '1h' }) }),
+      cluster.namespace(),
+    ]);
+    expect(await apply(asked, [])).toBe('');
+    await plain.kubectl(['create', 'job', 'migrate', '--image=example.com/app:1']);
+    expect([await ttlOf(asked), await ttlOf(plain)]).toEqual([3600, DAY]);
   });
 });
 

@@ -80,7 +80,7 @@ describe.concurrent('a Job that would be created again', () => {
     ['Pulumi', 'label', { labels: { 'app.kubernetes.io/managed-by': 'pulumi' } }],
     ['Fleet', 'label', { labels: { 'objectset.rio.cattle.io/hash': 'abc' } }],
   ];
-  test.for(marks)('by %s (%s) gets a TTL only if it asks, or is run-once', async ([tool, , meta]) => {
+  test.for(marks)('by %s (%s) gets a TTL only if it asks, run-once or not', async ([tool, , meta]) => {
     const ns = await cluster.namespace({ annotations: jobTtl('1h') });
     const create = async (name: string, annotations: Strings, ttlSecondsAfterFinished?: number) => {
       const { warnings } = await ns.api.create(
@@ -101,7 +101,7 @@ describe.concurrent('a Job that would be created again', () => {
       ...meta,
       annotations: { ...meta.annotations, ...settings({ 'run-once': 'true' }) },
     });
-    expect([await ns.apply(once), await ttlOf(ns, 'once')]).toEqual([[], 3600]);
+    expect([await ns.apply(once), await ttlOf(ns, 'once')]).toEqual([[], undefined]);
   });
 
   test.for(HELM_VERSIONS)('by Helm %i gets none, while a hook of the release does', async (helm) => {

@@ -158,6 +158,18 @@ describe.concurrent('a skip', () => {
     expect(runs(ns)).toBe(4);
   });
 
+  test.for([
+    ['example.com/dispatcher', 1],
+    ['kubernetes.io/job-controller', 0],
+  ] as const)('leaves a Job that %s manages with %i completions', async ([managedBy, completions]) => {
+    const ns = await once('ever');
+    await run(ns, hook());
+    await recorded(ns);
+    await ns.api.delete('Job', 'init');
+    const { object } = await ns.api.create(hook({ spec: { managedBy } }));
+    expect(object.spec?.completions).toBe(completions);
+  });
+
   test('is never made of a Job whose completions a server-side applier owns', async () => {
     const ns = await succeededAndExpired();
     expect(sentences(await ns.apply(init({ spec: { completions: 1 } })))).toContain(

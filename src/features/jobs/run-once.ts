@@ -3,6 +3,7 @@
 import { isOnDemandHook } from '../../deployers/index.ts';
 import { fingerprint } from '../../model/digest.ts';
 import { listed } from '../../model/messages.ts';
+import { STAMP } from '../../model/names.ts';
 import { controllerOf, type Workload } from '../../model/objects.ts';
 import type { RecordReading, RunRecord } from '../../model/record.ts';
 import type { Fate } from '../../model/release.ts';
@@ -28,6 +29,11 @@ export function runOnceOf(job: Workload, { runOnce }: Settings): Settings['runOn
   return runOnce.origin === 'object' || inherits ? runOnce.value : 'false';
 }
 
+/** A wait that is only possible stops a skip, unless the Job itself asks for one or must never run twice. */
+export function yieldsToReaders({ runOnce }: Settings): boolean {
+  return runOnce.value === 'true' && runOnce.origin !== 'object';
+}
+
 export function runHash(job: Workload): string {
   return fingerprint(job.spec.template.spec);
 }
@@ -35,6 +41,25 @@ export function runHash(job: Workload): string {
 /** A person or an uninstall did that, and expects a run when the Job comes back. */
 export function wentBeforeItsTtl(expiresAt: RunRecord['expiresAt'], goneAt: number): boolean {
   return expiresAt !== undefined && (expiresAt === null || goneAt < expiresAt - CLOCK_SLACK_MS);
+}
+
+/** The API server adds these after admission. */
+const JOB_LABEL = /^(?:batch\.kubernetes\.io\/)?(?:controller-uid|job-name)$/;
+
+/** Of the pod template as its writer sent it. `createdAs` is for a Job whose pod spec a queue has changed. */
+export function templateHash(job: Workload, createdAs = runHash(job)): string {
+  const { labels = {}, annotations = {} } = job.spec.template.metadata ?? {};
+  const written = (map: object): unknown =>
+    Object.fromEntries(Object.entries(map).filter(([name]) => name !== STAMP && !JOB_LABEL.test(name)));
+  return fingerprint([written(labels), written(annotations), createdAs]);
+}
+
+/**
+ * A Job's pod template is immutable, so a tool such as Flux under `force: true` changes it by deleting the Job
+ * and creating it again. Only the next Job shows whether that is why this one went. An uninstall ends its release.
+ */
+export function mayBeReplaced({ ever, releases }: RunRecord): boolean {
+  return ever === true && releases.length > 0;
 }
 
 /** This Job was let run because the one before it went early, which the controller did not see. */
@@ -65,7 +90,9 @@ export function whyItRuns({
   if (!value) return 'no success is recorded';
   // The controller removes such records, but it may be down or a moment behind.
   if (fates.includes('gone')) return 'the release that it succeeded in was uninstalled';
-  if (wentBeforeItsTtl(value.expiresAt, now))
+  const replaces =
+    ever && mayBeReplaced(value) && (value.template ?? templateHash(job)) !== templateHash(job);
+  if (wentBeforeItsTtl(value.expiresAt, now) && !replaces)
     return 'the last Job of this name was deleted before its TTL ran out';
   if (ever) return undefined;
   if (fates.includes('rolled-back')) return 'the deployment that it succeeded in was rolled back';

@@ -1,10 +1,13 @@
 // A Job with `completions: 0` completes at once and starts no pod.
 import { deployerOf, isHook } from '../../deployers/index.ts';
+import { isOnlyCreated, isServerSideApplied } from '../../deployers/recreation.ts';
 import { withValue } from '../../model/edits.ts';
 import { hasFinished } from '../../model/job-status.ts';
-import { LAST_APPLIED, managersAt, managersOf, type Workload } from '../../model/objects.ts';
+import { LAST_APPLIED, managersOf, type Workload } from '../../model/objects.ts';
 import type { State } from '../../model/state.ts';
 import { stampOf, withStamp } from '../../model/template.ts';
+
+const JOB_CONTROLLER = 'kubernetes.io/job-controller';
 
 export function withCompletions(job: Workload, completions: number | undefined): Workload {
   return withValue(job, ['spec', 'completions'], completions);
@@ -13,6 +16,8 @@ export function withCompletions(job: Workload, completions: number | undefined):
 export interface SkipFacts {
   /** A workload whose pods wait for the Job. */
   awaitedBy?: string;
+  /** One that may wait for it unseen, where nobody has asked for this very Job to be skipped. */
+  readableBy?: string;
   /** Whether the release's manifest of the Job has `completions`, where that can be read. */
   statesCompletions?: boolean;
 }
@@ -20,23 +25,28 @@ export interface SkipFacts {
 /** Why this Job must not be given `completions: 0`, if there is a reason. */
 export function whyNotSkippable(
   job: Workload,
-  { awaitedBy, statesCompletions }: SkipFacts = {},
+  { awaitedBy, readableBy, statesCompletions }: SkipFacts = {},
 ): string | undefined {
   const { spec, metadata } = job;
   if (awaitedBy) return `the pods of ${awaitedBy} wait for it to succeed`;
+  if (readableBy) return `an init container of ${readableBy} may wait for it to succeed`;
+  if ((spec.managedBy ?? JOB_CONTROLLER) !== JOB_CONTROLLER)
+    return `${spec.managedBy} manages it, and may never complete a Job with no pods`;
   if (spec.successPolicy !== undefined) return 'the API server would refuse that with its successPolicy';
   if (spec.maxFailedIndexes !== undefined)
     return 'the API server would refuse that with its maxFailedIndexes';
-  // A hook is made anew each time. Any other Job is written again, and with the webhook away nothing would
-  // carry the 0 forward: the API server refuses to change that field.
-  if (isHook(metadata)) return undefined;
+  // A hook is made anew each time, and so is a Job that is only ever created. In that one, a 0 in place of more
+  // than the default would show as drift.
+  if (isHook(metadata) || (isOnlyCreated(metadata) && (spec.completions ?? 1) === 1)) return undefined;
+  // Any other Job is written again, and with the webhook away nothing would carry the 0 forward: the API server
+  // refuses to change that field.
   if (managersOf(job, 'completions').some(({ operation }) => operation === 'Apply'))
     return 'a server-side applier owns its completions';
   const stated = statesCompletions ?? statedToKubectl(job);
   if (stated)
     return 'its manifest states completions, which could not be applied again while Evenkeel is away';
-  const isApplied = managersAt(metadata, 'spec', 'template').some(({ operation }) => operation === 'Apply');
-  const keeper = stated === undefined && !isApplied ? deployerOf(metadata)?.name : undefined;
+  const keeper =
+    stated === undefined && !isServerSideApplied(metadata) ? deployerOf(metadata)?.name : undefined;
   return keeper && `it is not known whether ${keeper} will write its completions again`;
 }
 

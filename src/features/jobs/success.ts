@@ -1,5 +1,6 @@
 // What a Job's record says, given the Job as it is stored.
 import { isHook } from '../../deployers/index.ts';
+import { isOnlyCreated } from '../../deployers/recreation.ts';
 import { finishedAt } from '../../model/job-status.ts';
 import { conditionMet, type Workload } from '../../model/objects.ts';
 import type { RunRecord } from '../../model/record.ts';
@@ -11,9 +12,9 @@ export function succeededAt(job: Workload): number | undefined {
   return success && job.status?.succeeded ? Date.parse(success.lastTransitionTime ?? '') : undefined;
 }
 
-/** Undefined for a hook, which its tool deletes whenever it likes. Null where no TTL is running. */
+/** Undefined for a Job that its tool deletes whenever it likes. Null where no TTL is running. */
 export function expiryOf(job: Workload): RunRecord['expiresAt'] {
-  if (isHook(job.metadata)) return undefined;
+  if (isHook(job.metadata) || isOnlyCreated(job.metadata)) return undefined;
   const [end, ttl] = [finishedAt(job) ?? succeededAt(job), job.spec.ttlSecondsAfterFinished];
   return end === undefined || ttl === undefined ? null : end + ttl * 1000;
 }

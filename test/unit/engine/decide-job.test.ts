@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { evaluate } from '../../../src/engine/evaluate.ts';
-import { runHash } from '../../../src/features/jobs/run-once.ts';
+import { runHash, templateHash } from '../../../src/features/jobs/run-once.ts';
 import { printRecord, recordName, type RunRecord } from '../../../src/model/record.ts';
 import { digestKey } from '../../../src/model/digest.ts';
 import { StreamFacts } from '../../../src/render/stream-facts.ts';
@@ -125,6 +125,27 @@ test.for([
     const facts = (await succeeded('true')).put(configMap('app', { a }));
     const { object } = await evaluate(request(init(), { key: digestKey(Buffer.alloc(32, 2), [KEY]) }), facts);
     expect(object.spec.completions === 0).toBe(skipped);
+  },
+);
+
+test.for([
+  ['ever', 'app:2', true, true],
+  ['ever', undefined, true, false],
+  ['ever', 'app:2', false, false],
+  ['true', 'app:2', true, false],
+] as const)(
+  'under %s, a Job that comes back early with the image %s, in a known release (%s), is skipped: %s',
+  async ([value, image, known, skipped]) => {
+    const releases = known ? [revision('rel', 1, 'deployed')] : [];
+    const template = templateHash(onTheWire(init()));
+    const facts = await succeeded(value, init(), {
+      expiresAt: null,
+      ever: value === 'ever',
+      releases,
+      template,
+    });
+    facts.helmRevisions = releases;
+    expect(await isSkipped(facts, init({ image }))).toBe(skipped);
   },
 );
 

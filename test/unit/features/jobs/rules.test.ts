@@ -6,9 +6,10 @@ import {
   runOnceOf,
   wentBeforeItsTtl,
 } from '../../../../src/features/jobs/run-once.ts';
+import { isWaitedFor } from '../../../../src/features/jobs/outlast-wait.ts';
 import { skipOf } from '../../../../src/features/jobs/skip-rule.ts';
 import { carryForward, whyNotSkippable } from '../../../../src/features/jobs/skip.ts';
-import { isShortTtl, ttlFor } from '../../../../src/features/jobs/ttl.ts';
+import { isShortTtl, lastLookAt, ttlFor } from '../../../../src/features/jobs/ttl.ts';
 import { installationSettings } from '../../../../src/model/settings.ts';
 import { helmHook } from '../../support/hooks.ts';
 import { job, NOW, onTheWire, stampOf } from '../../support/index.ts';
@@ -20,6 +21,7 @@ function migrate({ metadata = {}, spec = {}, stamp, status } = {}) {
 
 const HOOK = { annotations: helmHook() };
 const OWNED = { ownerReferences: [{ controller: true }] };
+const ARGO = { annotations: { 'argocd.argoproj.io/tracking-id': 'shop' } };
 const HELM = { annotations: { 'meta.helm.sh/release-name': 'shop' } };
 
 describe('the TTL of 60 s', () => {
@@ -29,6 +31,8 @@ describe('the TTL of 60 s', () => {
     ['a Job with an owner', OWNED, {}, undefined, 60],
     ['one that pods wait for', {}, { awaitedBy: 'deployment/web' }, undefined, 60],
     ['one that a tool keeps applied', {}, { rerunBy: 'Helm' }, undefined, 60],
+    ['one that an init container may read', {}, { readableBy: 'deployment/web' }, undefined, 60],
+    ['a skippable one that a tool keeps', {}, { rerunBy: 'Flux', skippable: true }, undefined, 60],
     ['one that has finished', {}, { finished: true }, undefined, undefined],
   ])('for %s, when inherited and when its own', ([, metadata, facts, inherited, own]) => {
     const ttl = (origin) =>
@@ -155,9 +159,49 @@ test.for([
     {},
     'nothing',
   ],
+  [
+    'another controller manages',
+    { spec: { managedBy: 'example.com/queue' } },
+    {},
+    'example.com/queue manages',
+  ],
+  ['Argo CD only creates', { metadata: ARGO, spec: { completions: 1 } }, {}, 'nothing'],
+  [
+    'Argo CD only creates, with more completions',
+    { metadata: ARGO, spec: { completions: 2 } },
+    {},
+    'Argo CD',
+  ],
   ['nobody keeps', {}, {}, 'nothing'],
 ])('what stops the skip of a Job that %s', ([, shape, facts, obstacle]) => {
   expect(whyNotSkippable(migrate(shape), facts) ?? 'nothing').toContain(obstacle);
+});
+
+const madeAgo = (ms) => ({ ...HELM, creationTimestamp: new Date(NOW - ms).toISOString() });
+test.for([
+  ['Helm is deploying', HELM, { release: { running: {} } }, true],
+  ['Helm has finished', HELM, { release: {} }, false],
+  ['Argo CD is syncing', ARGO, { release: { running: {} } }, false],
+  ['its release cannot be read', madeAgo(299_000), { readsSecrets: false }, true],
+  [
+    "its release cannot be read, and Helm's timeout is over",
+    madeAgo(300_000),
+    { readsSecrets: false },
+    false,
+  ],
+  ['it is in no release', {}, { readsSecrets: false }, false],
+])('a skipped Job is kept from its TTL where %s', ([, metadata, facts, kept]) => {
+  expect(isWaitedFor({ job: migrate({ metadata }), readsSecrets: true, now: NOW, ...facts })).toBe(kept);
+});
+
+test('the last look at a TTL comes ten minutes before its end, or halfway, and only once', () => {
+  const conditions = [{ type: 'Complete', status: 'True', lastTransitionTime: new Date(NOW).toISOString() }];
+  const at = (ttl, now) => lastLookAt(migrate({ status: { conditions } }), ttl, now);
+  expect([at(3600, NOW), at(60, NOW), at(60, NOW + 30_000)]).toEqual([
+    NOW + 3_000_000,
+    NOW + 30_000,
+    undefined,
+  ]);
 });
 
 const DONE = { conditions: [{ type: 'Complete', status: 'True' }] };
