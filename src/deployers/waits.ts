@@ -3,7 +3,7 @@
 import type { Metadata } from '../model/objects.ts';
 import type { Deployed, Release, SourceHead } from '../model/release.ts';
 import { lastDataWrite, parseSourceId, sourceId, type SourceRef } from '../model/source.ts';
-import { deployerOf } from './index.ts';
+import { deployerOf, writerOf } from './index.ts';
 import { RECHECK_MS } from './polled.ts';
 
 export interface DeploymentsAhead {
@@ -57,16 +57,17 @@ async function findingsAbout(
   own: Release | undefined,
   reader: ReleaseReader,
 ): Promise<Finding[]> {
-  const isOthers = !own?.wrote?.(source) && deployerOf(source.metadata) !== undefined;
+  const { at = 0, managers } = lastDataWrite(source.metadata);
+  const isDeployed = managers.some((manager) => writerOf(manager, source.metadata) === 'deployer');
+  const isOthers = isDeployed && !own?.wrote?.(source) && deployerOf(source.metadata) !== undefined;
   const writer = isOthers ? await reader.release({ apiVersion: 'v1', ...source }) : undefined;
   if (!writer?.wrote?.(source)) return own ? [await verdictOf(own, source)] : [];
 
   // No watch of the workload's namespace need report on that release.
   const recheckMs = writer.recheckMs ?? (writer.running ? RECHECK_MS.running : RECHECK_MS.failed);
   const written = { ...(await verdictOf(writer, source)), ...underWay(writer), recheckMs };
-  if (!own?.catchingUp || writer.running || written.failure) return [written];
+  if (!own?.catchingUp || written.failure) return [written];
 
-  const at = lastDataWrite(source.metadata).at ?? 0;
   const { pending, failure } = await own.catchingUp({ at, revisions: writer.revisions ?? {} });
   return [
     written,

@@ -21,12 +21,15 @@ export function adoptOrphans(context: WriteContext, facts: Facts, sent: Workload
   const { incomingState } = context;
   // On a second call, and in a saved copy of the workload, the template has the held values already.
   const wanted = withValues(sent, incomingState.held);
-  const revision = revisionReturnedTo((facts.revisions ?? []).slice(0, 1), {
+  const { revisions = [], pods = [] } = facts;
+  const write = {
     wanted,
     mayKeep: keepingRule(context, facts, wanted),
     isCurrent: () => true,
     forConfig: false,
-  });
+  };
+  // The newest comes first, so that a rollout which was under way goes on.
+  const revision = revisions.find((each) => revisionReturnedTo([each], write));
   if (revision) {
     const { object, state, ...rest } = takeOver(context, facts, wanted, revision);
     return {
@@ -37,8 +40,7 @@ export function adoptOrphans(context: WriteContext, facts: Facts, sent: Workload
   }
 
   // With its revision gone, a pod still shows the stamp. If the rest is the same too, its controller keeps it.
-  const { pods = [] } = facts;
-  if (pods.length > 0) {
+  if (revisions.length === 0 && pods.length > 0) {
     const stamps = pods.map(({ metadata }) => metadata.annotations?.[STAMP]);
     const workload = stamps.includes(stampOf(sent)) ? sent : withStamp(sent, stamps[0]);
     return takeOver(context, facts, wanted, { workload, pods, state: incomingState });

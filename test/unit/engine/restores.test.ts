@@ -60,6 +60,17 @@ describe.for([
   );
 });
 
+test('a Deployment is created over a rollout that was stuck, with the template from before it', async () => {
+  const { facts, saved } = await restarted();
+  startPod(facts, WEB, at(12));
+  await write(facts, deployment('web', { configMaps: ['app'], image: 'broken:1' }));
+  startPod(facts, WEB, at(20), { alone: false, ready: false });
+  const [, newest] = [...facts.objects.values()].filter(({ kind }) => kind === 'ReplicaSet');
+  newest.metadata.annotations['deployment.kubernetes.io/revision'] = '2';
+  orphan(facts);
+  expect((await write(facts, web)).object.spec.template).toEqual(saved.spec.template);
+});
+
 test('a saved copy that had no stamp gets none', async () => {
   const facts = new MemoryFacts(app('1', 0), web);
   const saved = (await touch(facts, WEB, { caller: 'adoption' })).object;
