@@ -1,13 +1,12 @@
 # Merge this into Argo CD's own argocd-cm, once, and set `evenkeel.dev/chart-noise: hold` on a namespace:
 #
-#   kubectl -n argocd patch configmap argocd-cm --patch-file examples/argo-cd/argocd-cm.yaml
+#   kubectl -n argocd apply --server-side --field-manager=evenkeel-setup -f examples/argo-cd/argocd-cm.yaml
 #
-# If argocd-cm already has this key, add these entries to its lists instead. See docs/argo-cd.md.
+# That refuses to replace a value of your own. Add these entries to its lists then. See docs/argo-cd.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: argocd-cm
-  namespace: argocd
   labels:
     app.kubernetes.io/part-of: argocd
 data:

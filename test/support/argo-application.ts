@@ -26,6 +26,8 @@ export interface ApplicationOptions {
   serverSide?: boolean;
   /** Argo CD syncs by itself, prunes, and corrects drift. Otherwise only `sync` does. */
   automated?: boolean;
+  /** Such as `RespectIgnoreDifferences=true`. */
+  syncOptions?: string[];
   /** Laid over `spec.source`, such as `helm` or `plugin`. */
   source?: object;
 }
@@ -72,7 +74,8 @@ export class ArgoApplication {
     this.object = parts.object;
     this.#repository = parts.sandbox.newPath('repository');
     // Checking each object against the OpenAPI document is slow, and the API server validates anyway.
-    this.#syncOptions = ['Validate=false', ...(parts.options.serverSide ? ['ServerSideApply=true'] : [])];
+    const { serverSide, syncOptions = [] } = parts.options;
+    this.#syncOptions = ['Validate=false', ...(serverSide ? ['ServerSideApply=true'] : []), ...syncOptions];
   }
 
   /** After `delete`, this makes a new Application of the same name over the same repository. */

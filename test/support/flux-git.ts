@@ -7,9 +7,9 @@
  *     expect(await app.outcome()).toBe('ready');
  */
 import { spawn } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Cluster } from './cluster.ts';
 import { toStream } from './command-line.ts';
@@ -37,6 +37,8 @@ export interface FluxKustomization {
 export interface FluxRepository {
   /** Replaces these folders, and returns once source-controller has the commit. */
   commit(folders: Record<string, Manifest[]>): Promise<void>;
+  /** Any other file, for the next commit. */
+  write(path: string, text: string): void;
   /** A Kustomization in flux-system that applies this folder. `spec` is laid over its own. */
   kustomization(folder: string, spec?: object): Promise<FluxKustomization>;
 }
@@ -91,16 +93,20 @@ export async function gitRepository(
   const source = new ObjectHandle<FluxObject>(api, GIT_REPOSITORY, target.name);
   let head = '';
 
+  const write = (path: string, text: string): void => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text);
+  };
+
   return {
+    write,
     async commit(folders) {
       for (const [name, manifests] of Object.entries(folders)) {
-        rmSync(join(root, name), { recursive: true, force: true });
-        mkdirSync(join(root, name));
         const placed = manifests.map((each) => ({
           ...each,
           metadata: { namespace: target.name, ...each.metadata },
         }));
-        writeFileSync(join(root, name, 'all.yaml'), toStream(placed));
+        write(join(name, 'all.yaml'), toStream(placed));
       }
       await git('add', '--all');
       await git('commit', '--allow-empty', '--message=Change');
