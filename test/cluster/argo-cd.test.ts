@@ -14,6 +14,7 @@ import {
   installEvenkeel,
   job,
   program,
+  projectFile,
   projectRoot,
   settings,
   startCluster,
@@ -153,6 +154,81 @@ describe.concurrent('syncs', () => {
       expect(startsOfWeb(ns)).toEqual(['1 on 1', '2 on 2']);
     },
   );
+
+  test.for(APPLIES)(
+    '$apply: new config does not reach the old image if the Deployment is refused',
+    async (how) => {
+      const { ns, app } = await deployed(servingAt('1'), how);
+      const [config, next] = servingAt('2') as [object, ReturnType<typeof deployment>];
+      next.spec.template.spec.containers[0].ports = [{ containerPort: 70_000 }];
+      expect(await app.deploy([config, next])).toBe('Failed');
+      expect((await ns.api.get('ConfigMap', 'app')).data).toEqual({ version: '2' });
+      await eventOf(ns, 'ReleaseFailed');
+      await rollsTo(ns, 0);
+    },
+  );
+
+  test.for(['RespectIgnoreDifferences=true', 'ApplyOutOfSyncOnly=true'])(
+    'under %s nothing is held, so a change that only the checksum covers restarts the pods',
+    async (option) => {
+      const at = (version, value) => {
+        const [config, workload] = chartAt(version, { value }) as [object, ReturnType<typeof deployment>];
+        delete workload.spec.template.spec.containers[0].envFrom;
+        return [config, workload];
+      };
+      const { ns, app, release } = await holding(at('1', 'old'), { syncOptions: [option] });
+      await release(at('2', 'old'));
+      await rollsTo(ns, 1);
+      await release(at('2', 'new'));
+      await rollsTo(ns, 2);
+      expect(await app.syncStatus()).toBe('Synced');
+    },
+  );
+
+  test('config and a migration from one Application reach the image of another once, after both have synced', async () => {
+    const { ns, app: config } = await deployed(migratingTo('1', WAVES).slice(0, 2));
+    const app = await argo.application(ns, { name: `${ns.name}-web` });
+    expect(await app.deploy(migratingTo('1', WAVES).slice(2))).toBe('Succeeded');
+    await ns.allRolledOut();
+    await app.commit(migratingTo('2', WAVES).slice(2));
+    await app.refresh();
+    expect(await config.deploy(migratingTo('2', WAVES).slice(0, 2))).toBe('Succeeded');
+    await eventOf(ns, 'RolloutWaiting');
+    await rollsTo(ns, 0);
+    expect(await app.sync()).toBe('Succeeded');
+    await rollsTo(ns, 1);
+    expect(startsOfWeb(ns)).toEqual(['1 on 1', '2 on 2']);
+  });
+
+  test('a commit that corrects only the value ends a rollout that a new image and a bad value left stuck', async () => {
+    const at = (tag, value) => [
+      configMap('app', { value }),
+      deployment('web', { image: `example.com/app:${tag}`, configMaps: ['app'] }),
+      job('check', { annotations: wave(0, 'PostSync') }),
+    ];
+    const { ns, app } = await deployed(at('1', 'good'));
+    ns.behave(({ config }) => (config['configmap/app']?.value === 'bad' ? 'fail' : 'run'));
+    const stuck = app.deploy(at('2', 'bad'));
+    await eventually(() => ns.started('web').length === 2);
+    await app.object.patch({ status: { operationState: { phase: 'Terminating' } } });
+    expect(await stuck).toBe('Failed');
+    expect(await app.deploy(at('2', 'better'))).toBe('Succeeded');
+    expect(await configOfPods(ns, 'web')).toEqual([{ 'configmap/app': { value: 'better' } }]);
+  });
+
+  test("the manual's command adds the setting to argocd-cm, but never replaces an operator's own", async () => {
+    const [, command] = /^kubectl (.*argocd-cm\.yaml)$/m.exec(projectFile('docs/argo-cd.md'));
+    const recipe = projectFile('examples/argo-cd/argocd-cm.yaml');
+    const own = { 'resource.customizations.ignoreDifferences.all': 'jsonPointers: [/spec/replicas]' };
+    for (const data of [{ url: 'kept' }, own]) {
+      const ns = await cluster.namespace({ optIn: false });
+      await ns.api.create(configMap('argocd-cm', data));
+      const args = command.replace('-n argocd ', '').replace(/\S+$/, '-').split(' ');
+      const { code } = await ns.kubectl(args, { input: recipe, mayFail: true });
+      const expected = data === own ? [1, own] : [0, { ...data, ...recipeConfig() }];
+      expect([code, (await ns.api.get('ConfigMap', 'argocd-cm')).data]).toEqual(expected);
+    }
+  });
 
   test('what a failed sync wrote waits, until someone else edits it', async () => {
     // This Application is outside Argo CD's namespace, which changes its tracking id.
@@ -373,6 +449,20 @@ test("a former Helm release that Argo CD tracks by label is treated as Argo CD's
   expect(annotations).not.toHaveProperty(['argocd.argoproj.io/tracking-id']);
   await app.synced();
   expect(await web(ns)).toMatchObject({ chart: 'app-2' });
+});
+
+test('a sync is waited for under a tracking label of any name', async ({ onTestFinished }) => {
+  await argo.configure({
+    'application.resourceTrackingMethod': 'label',
+    'application.instanceLabelKey': 'example.com/owner',
+  });
+  onTestFinished(() => argo.configure(recipeConfig()));
+  const { ns, app } = await deployed(migratingTo('1', WAVES));
+  expect((await ns.api.get('Deployment', 'web')).metadata.labels).toEqual({ 'example.com/owner': ns.name });
+  ns.behave(({ owner }) => (owner?.kind === 'Job' ? 'fail' : 'run'));
+  expect(await app.deploy(migratingTo('2', WAVES))).toBe('Failed');
+  await eventOf(ns, 'ReleaseFailed');
+  expect(startsOfWeb(ns)).toEqual(['1 on 1']);
 });
 
 describe('where Evenkeel cannot read the Application, as when Argo CD runs in another cluster', () => {

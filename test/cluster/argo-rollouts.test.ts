@@ -21,6 +21,9 @@ function rollout(name: string, options = {}, canary = {}) {
 
 const STEP = { steps: [{ setWeight: 50 }, { pause: {} }], canaryMetadata: { labels: { role: 'canary' } } };
 
+/** Argo Rollouts then adds a term to the pods of each ReplicaSet but the first. */
+const APART = { antiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: { weight: 1 } } };
+
 const reaches = (ns: TestNamespace, phase: string, name = 'web') =>
   eventually(async () => {
     const { metadata, status } = await ns.api.get(ROLLOUT, name);
@@ -109,8 +112,8 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)'
 
   describe.each(HELM_VERSIONS)('under Helm %i', (helm) => {
     test.concurrent.for([
-      ['a Rollout', (options) => [rollout('web', options)]],
-      ['a Rollout with a workloadRef', (options) => borrowing('web', options)],
+      ['a Rollout', (options) => [rollout('web', options, APART)]],
+      ['a Rollout with a workloadRef', (options) => borrowing('web', options, APART)],
     ])('%s keeps its pods through a bump, a broken upgrade and its rollback', async ([, make]) => {
       const ns = await cluster.namespace();
       ns.behave(({ pod }) => (pod.spec.containers[0].image === 'broken:1' ? 'fail' : 'run'));
@@ -119,24 +122,29 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)'
       const chart = (version: string, a: string, image?: string) => {
         const labels = { 'helm.sh/chart': `app-${version}` };
         const podAnnotations = { 'checksum/config': `${version}-${a}` };
-        const container = { ports: [{ containerPort: 80 }], resources: { requests: { cpu: '0.1' } } };
+        // The API server gives a ReplicaSet's copy of this a divisor.
+        const env = [{ name: 'CPU', valueFrom: { resourceFieldRef: { resource: 'requests.cpu' } } }];
+        const container = { env, ports: [{ containerPort: 80 }], resources: { requests: { cpu: '0.1' } } };
         return [
           configMap('app', { a }, { labels }),
           ...make({ labels, podLabels: labels, podAnnotations, image, container }),
         ];
       };
+      await ns.release(chart('0.9.0', '0'), { helm, flags });
+      await reaches(ns, 'Healthy');
+      await podsHave(ns, ['0', '0']);
       await ns.release(chart('1.0.0', '1'), { helm, flags });
       await reaches(ns, 'Healthy');
       await podsHave(ns, ['1', '1']);
       const first = await ns.running();
       await ns.release(chart('1.0.1', '1'), { helm, flags });
-      expect(await revisions(ns)).toBe(1);
+      expect(await revisions(ns)).toBe(2);
 
       await ns.release(chart('1.0.2', '2', 'broken:1'), { helm, flags });
-      await eventually(() => ns.started().length === 3);
+      await eventually(() => ns.started().length === 5);
       await ns.helm(helm, ['rollback', 'rel', ...flags]);
       await podsHave(ns, ['1', '1']);
-      expect([await revisions(ns), await ns.running()]).toEqual([2, first]);
+      expect([await revisions(ns), await ns.running()]).toEqual([3, first]);
     });
   });
 });
