@@ -3,6 +3,7 @@ import type { PlanRow } from '../plan/plan-row.ts';
 import { columns, printable } from './terminal.ts';
 
 const RESTARTS = 'restarts';
+const NEEDS_APPROVAL = 'needs approval';
 const GAP = '   ';
 /** With less room than this beside the other columns, the reasons go under their workload. */
 const MIN_WHY_WIDTH = 30;
@@ -15,10 +16,10 @@ export function planTable(rows: PlanRow[], withNamespaces: boolean, width = Infi
   const sorted = rows.toSorted((a, b) => rank(a) - rank(b));
   const cells = [
     ['NAMESPACE', 'WORKLOAD', 'WITH EVENKEEL', 'WITHOUT', 'WHY'],
-    ...sorted.map(({ namespace, title, rolls, mayRoll, rollsWithoutEvenkeel }) => [
+    ...sorted.map(({ namespace, title, rolls, mayRoll, needsApproval, rollsWithoutEvenkeel }) => [
       namespace,
       title,
-      mayRoll ? 'not known' : verdict(rolls),
+      mayRoll ? 'not known' : needsApproval ? NEEDS_APPROVAL : verdict(rolls),
       verdict(rollsWithoutEvenkeel),
     ]),
   ].map((line) => line.slice(withNamespaces ? 0 : 1));
@@ -32,7 +33,11 @@ export function planTable(rows: PlanRow[], withNamespaces: boolean, width = Infi
       ? [header, ...heads.map((head, index) => [...head, reasons[index]?.shift() ?? ''])]
       : [header.slice(0, -1), ...heads],
     (cell, row) =>
-      row === 0 ? styleText('bold', cell) : cell === RESTARTS ? styleText('yellow', cell) : cell,
+      row === 0
+        ? styleText('bold', cell)
+        : cell === RESTARTS || cell === NEEDS_APPROVAL
+          ? styleText('yellow', cell)
+          : cell,
   );
   const table = lines.flatMap((line, index) => [
     line,
@@ -40,8 +45,9 @@ export function planTable(rows: PlanRow[], withNamespaces: boolean, width = Infi
   ]);
   const count = (field: keyof PlanRow): number => rows.filter((row) => row[field]).length;
   const unknown = count('mayRoll') > 0 ? ` Not known: ${count('mayRoll')}.` : '';
+  const approvals = count('needsApproval') > 0 ? ` Needing approval: ${count('needsApproval')}.` : '';
   const total = `Restarts: ${count('rolls')} of ${rows.length} with Evenkeel, ${count('rollsWithoutEvenkeel')} without.`;
-  return [titles, ...table, '', total + unknown].join('\n');
+  return [titles, ...table, '', total + approvals + unknown].join('\n');
 }
 
 /** A word that is longer than a line stays whole, so that it can be copied. */

@@ -15,22 +15,30 @@ import { kindOf, takesChanges } from '../workloads/index.ts';
 import { workloadFacts } from './peer.ts';
 import { contextOf, type WriteContext } from './write-context.ts';
 
-const BUDGETS = { apiVersion: 'policy/v1', plural: 'poddisruptionbudgets' };
+export const BUDGETS = { apiVersion: 'policy/v1', plural: 'poddisruptionbudgets' };
 
 interface Budget extends KubeObject {
   spec?: V1PodDisruptionBudgetSpec;
   status?: { expectedPods?: number };
 }
 
-/** A budget that is merely used up for now does not count. */
-export async function strictBudget(
-  { object }: Pick<WriteContext, 'object'>,
-  { replacement, progress, settings, namespace }: WorkloadFacts,
+export function strictBudget(
+  context: Pick<WriteContext, 'object'>,
+  facts: WorkloadFacts,
   reader: FactReader,
+): Promise<Surroundings['budget']> {
+  return strictBudgetAmong(async () => (await reader.list?.(BUDGETS, facts.namespace)) ?? [], context, facts);
+}
+
+/** A budget that is merely used up for now does not count. */
+export async function strictBudgetAmong(
+  read: () => Promise<Budget[]>,
+  { object }: Pick<WriteContext, 'object'>,
+  { replacement, progress, settings }: WorkloadFacts,
 ): Promise<Surroundings['budget']> {
   if (!replacement || replacement.surges || replacement.downtime || settings.approval.value !== 'auto')
     return undefined;
-  const budgets = (await reader.list?.<Budget>(BUDGETS, namespace)) ?? [];
+  const budgets = await read();
   const isStrict = ({ spec: { selector, minAvailable, maxUnavailable } = {}, status }: Budget): boolean => {
     const pods = status?.expectedPods || progress.wanted;
     const count = (amount: number | string): number =>

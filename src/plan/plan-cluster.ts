@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import { helmReleaseOf, storageNamespaceOf } from '../deployers/helm/marks.ts';
 import { isHook } from '../deployers/index.ts';
+import { BUDGETS } from '../engine/gather-gates.ts';
 import { replay } from '../engine/replay.ts';
 import {
   asAdmitted,
@@ -14,6 +15,7 @@ import {
 import type { KubeClient } from '../kube/client.ts';
 import { clusterReader } from '../kube/cluster-reader.ts';
 import { pathOf } from '../kube/resources.ts';
+import type { Change } from '../model/change.ts';
 import { listed } from '../model/messages.ts';
 import type { KubeObject, Workload } from '../model/objects.ts';
 import type { Release } from '../model/release.ts';
@@ -29,6 +31,7 @@ import { templateIn } from '../workloads/normal-form.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
 import { appliedOver } from './applied-over.ts';
 import { hookRow, plainRow, rowOf, withDoubt, withRemark, type PlanRow } from './plan-row.ts';
+import { budgetsIn, foresee, withApprovals, type Foreseen } from './planned-approval.ts';
 import { plannedReleases, sideInFiles, storedSides } from './planned-release.ts';
 import { isUpgraded, ownedByHelm, plannedWorkloads } from './planned-workloads.ts';
 import type { ReleaseInputs } from './printed-release.ts';
@@ -105,23 +108,32 @@ async function planNamespace(
   const hasKeyOf = (live: Workload): boolean => readState(live).state.key === before.key.id;
   const baseline = async (live: Workload): Promise<Workload> =>
     hasKeyOf(live) ? withoutVersion(live) : (await visit(before, live)).object;
+  const earlierIn = (old: Workload) => async (): Promise<Change[]> =>
+    (await visit(before, old)).due?.changes ?? [];
+  let storedBudgets: Promise<KubeObject[] | undefined> | undefined;
+  const budgets = async (): Promise<KubeObject[]> => {
+    const all = [...((await (storedBudgets ??= facts.list?.(BUDGETS, name))) ?? []), ...budgetsIn(files)];
+    return [...new Map(all.map((budget) => [budget.metadata.name, budget])).values()];
+  };
 
   const planned = await plannedWorkloads(applied, after);
-  const rows = await limit.map(planned, async ({ kind, object: sent }) => {
+  const rows = await limit.map(planned, async ({ kind, object: sent }): Promise<Foreseen> => {
     const live = stored.get(identityOf(sent)) as Workload | undefined;
     // A hook that is deleted when it has run is not in the cluster between upgrades.
-    if (isHook(sent.metadata)) return hookRow({ kind, object: sent }, !live && owner === undefined);
-    if (!live) return plainRow({ kind, object: sent }, 'is new');
+    if (isHook(sent.metadata)) return { row: hookRow({ kind, object: sent }, !live && owner === undefined) };
+    if (!live) return { row: plainRow({ kind, object: sent }, 'is new') };
     const next = withoutVersion(templateIn(kind, sent) ? await asAdmitted(client, sent, kind) : sent);
     const old = await baseline(live);
-    const row = await rowOf({ kind, object: next }, live, await replay(after, next, old), after);
+    const [written, decision] = [{ kind, object: next }, await replay(after, next, old)];
+    const row = await rowOf(written, live, decision, after);
     const waiting =
       row.rolls || hasKeyOf(live) ? [] : ((await askWebhook(client, live, kind))?.sources ?? []);
-    if (waiting.length === 0) return withDoubt(row, () => replay(otherwise, next, old));
-    return withRemark(
-      { ...row, rolls: true, reasons: [] },
-      `${listed(waiting)} changed earlier, and is still to be delivered`,
-    );
+    if (waiting.length > 0) {
+      const remark = `${listed(waiting)} changed earlier, and is still to be delivered`;
+      return { row: withRemark({ ...row, rolls: true, reasons: [] }, remark) };
+    }
+    const doubted = await withDoubt(row, () => replay(otherwise, next, old));
+    return foresee(doubted, { planned: written, live, decision, after, budgets, earlier: earlierIn(old) });
   });
 
   // The controller delivers a changed source to its other consumers.
@@ -131,12 +143,21 @@ async function planNamespace(
   const bystanders = await limit.map(
     refs.length > 0 ? await plannedWorkloads(others, before) : [],
     async (other) => {
-      const decision = await visit(after, await baseline(other.object));
+      const old = await baseline(other.object);
+      const decision = await visit(after, old);
       if (!decision.changed.some((id) => changing.has(id))) return [];
-      return withRemark(await rowOf(other, undefined, decision, after), 'is not in the files');
+      const row = withRemark(await rowOf(other, undefined, decision, after), 'is not in the files');
+      return foresee(row, {
+        planned: other,
+        live: other.object,
+        decision,
+        after,
+        budgets,
+        earlier: earlierIn(old),
+      });
     },
   );
-  return [...rows, ...bystanders.flat()];
+  return withApprovals([...rows, ...bystanders.flat()]);
 }
 
 /** A cluster need not have the optional kinds, and a user need not be allowed to list them. */

@@ -1,5 +1,5 @@
 // One workload's line of a plan.
-import { contextOf } from '../engine/write-context.ts';
+import { contextOf, type WriteContext } from '../engine/write-context.ts';
 import type { Replay } from '../engine/replay.ts';
 import type { Decision } from '../model/decision.ts';
 import { listed } from '../model/messages.ts';
@@ -23,6 +23,8 @@ export interface PlanRow {
   rolls: boolean;
   /** It does not restart unless the upgrade changes a value, which the files do not show. */
   mayRoll?: true;
+  /** The restart does not begin until somebody approves it. */
+  needsApproval?: true;
   rollsWithoutEvenkeel: boolean;
   /** It is a hook, which each upgrade deletes and creates again. */
   hook?: true;
@@ -38,6 +40,12 @@ export type PlanReason = Pick<StatedReason, 'text' | 'why'> & { code?: ReasonCod
 export interface Planned {
   kind: WorkloadKind;
   object: Workload;
+}
+
+export async function plannedContext({ kind, object }: Planned, replay: Replay): Promise<WriteContext> {
+  const { namespace = '' } = object.metadata;
+  const found = (await replay.facts.namespace(namespace)) ?? { metadata: {} };
+  return contextOf({ ...replay, caller: 'write', kind, namespace, object, now: 0 }, found);
 }
 
 const remark = (text: string): PlanReason => ({ text, why: text });
@@ -114,13 +122,11 @@ export async function withDoubt(row: PlanRow, ifValueChanges: () => Promise<Deci
 /** A list replaces the one that it would inherit, so the line repeats what is excluded already. */
 async function withExclusion(
   row: PlanRow,
-  { kind, object }: Planned,
+  planned: Planned,
   decision: Decision,
   after: Replay,
 ): Promise<PlanRow> {
-  const { namespace } = row;
-  const found = (await after.facts.namespace(namespace)) ?? { metadata: {} };
-  const { settings } = contextOf({ ...after, caller: 'write', kind, namespace, object, now: 0 }, found);
+  const { settings } = await plannedContext(planned, after);
   const known = settings.exclude.value.map((ref) => sourceId(ref) + (ref.key ? `/${ref.key}` : ''));
   const { sources, rolled } = readState(decision.object).state;
   const added = decision.changed.flatMap((id) => {

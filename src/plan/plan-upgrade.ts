@@ -13,6 +13,7 @@ import { withoutDefaults } from '../workloads/pod-defaults.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
 import { withOutsideSources } from './outside-sources.ts';
 import { hookRow, plainRow, rowOf, withDoubt, type PlanRow } from './plan-row.ts';
+import { budgetsIn, foresee, withApprovals, type Foreseen } from './planned-approval.ts';
 import { plannedReleases, sideInFiles } from './planned-release.ts';
 import { isUpgraded, ownedByHelm, plannedId, plannedWorkloads } from './planned-workloads.ts';
 import type { ReleaseInputs } from './printed-release.ts';
@@ -55,16 +56,21 @@ export async function planBetween(
   const otherwise = { ...after, facts: new StreamFacts(upgraded, { release: withOtherValues }) };
 
   const installed = new Map(old.map((object) => [plannedId(object), object]));
-  const rows: PlanRow[] = [];
+  const allBudgets = Map.groupBy(budgetsIn(sent), ({ metadata }) => metadata.namespace);
+  const rows: Foreseen[] = [];
   for (const next of await plannedWorkloads(sent, after)) {
     const previous = installed.get(plannedId(next.object)) as typeof next.object | undefined;
-    if (isHook(next.object.metadata)) rows.push(hookRow(next, !previous));
-    else if (!previous) rows.push(plainRow(next, 'is new'));
+    if (isHook(next.object.metadata)) rows.push({ row: hookRow(next, !previous) });
+    else if (!previous) rows.push({ row: plainRow(next, 'is new') });
     else {
       const { object: live } = await replay(before, previous);
-      const row = await rowOf(next, live, await replay(after, next.object, live), after);
-      rows.push(await withDoubt(row, () => replay(otherwise, next.object, live)));
+      const decision = await replay(after, next.object, live);
+      const row = await withDoubt(await rowOf(next, live, decision, after), () =>
+        replay(otherwise, next.object, live),
+      );
+      const budgets = async (): Promise<KubeObject[]> => allBudgets.get(live.metadata.namespace) ?? [];
+      rows.push(await foresee(row, { planned: next, live, decision, after, budgets }));
     }
   }
-  return rows;
+  return withApprovals(rows);
 }

@@ -2,13 +2,12 @@
 import { isHelmHook } from '../deployers/helm/marks.ts';
 import { isHook } from '../deployers/index.ts';
 import type { Replay } from '../engine/replay.ts';
-import { contextOf } from '../engine/write-context.ts';
 import { isPrePuller } from '../features/pre-pull/need.ts';
 import type { KubeObject, Workload } from '../model/objects.ts';
 import { identityOf } from '../render/stream-facts.ts';
 import { kindOf, kindsOf } from '../workloads/index.ts';
 import { templateIn } from '../workloads/normal-form.ts';
-import type { Planned } from './plan-row.ts';
+import { plannedContext, type Planned } from './plan-row.ts';
 
 /** An install hook, such as a password that is made once, is rendered each time and applied only the first. */
 export function isUpgraded({ metadata }: KubeObject): boolean {
@@ -46,9 +45,7 @@ export async function plannedWorkloads(objects: KubeObject[], replay: Replay): P
     const kind = kindOf(object, kinds);
     if (!kind || kind.role === 'job') continue;
     if (kind.role === 'scheduled' || kind.onEveryNode) {
-      const namespace = object.metadata.namespace ?? '';
-      const request = { ...replay, caller: 'write' as const, kind, namespace, object, now: 0 };
-      const { settings } = contextOf(request, (await replay.facts.namespace(namespace)) ?? { metadata: {} });
+      const { settings } = await plannedContext({ kind, object }, replay);
       if (kind.onEveryNode ? isPrePuller(kind, object, settings) : settings.onChange.value !== 'run')
         continue;
     }

@@ -9,6 +9,7 @@ import {
   installEvenkeel,
   secret,
   startCluster,
+  statefulSet,
   toStream,
 } from '../support/index.ts';
 import { rollsTo } from '../support/delivery.ts';
@@ -115,6 +116,48 @@ test.concurrent(
     expect(named(await plan(ns, files({ a: '1', b: '2' }, { chart: 'v2' })))).toEqual(['web']);
   },
 );
+
+test.concurrent('it foretells which restarts wait for approval', async () => {
+  const ns = await cluster.namespace();
+  const alone = { strategy: { type: 'Recreate' } };
+  const release = (value) => [
+    configMap('app', { value }),
+    secret('token', { value }),
+    deployment('web', { configMaps: ['app'], spec: alone }),
+    deployment('api', { secrets: ['token'], spec: alone }),
+  ];
+  await ns.release(release('1'));
+  await ns.apply(
+    statefulSet('queue', { secrets: ['token'], spec: { replicas: 2 } }),
+    {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: 'queue' },
+      spec: { maxUnavailable: 0, selector: { matchLabels: { app: 'queue' } } },
+    },
+    configMap('own', { value: '1' }),
+    deployment('tool', { configMaps: ['own'], spec: alone }),
+  );
+  await ns.allRolledOut();
+
+  const rows = await plan(ns, release('2'));
+  expect([named(rows), named(rows, 'needsApproval')]).toEqual([
+    ['api', 'queue', 'web'],
+    ['api', 'queue'],
+  ]);
+  expect(named(await plan(ns, [configMap('own', { value: '2' })]), 'needsApproval')).toEqual(['tool']);
+
+  const upgrade = async () => {
+    await ns.release(release('2'));
+    await ns.api.patch('ConfigMap', 'own', { data: { value: '2' } }, { fieldManager: 'kubectl' });
+    await eventually(async () => {
+      const events = await ns.api.list('Event', { fieldSelector: 'reason=ApprovalNeeded' });
+      const waiting = new Set(events.map(({ involvedObject }) => involvedObject.name));
+      expect(waiting).toEqual(new Set(['api', 'queue', 'tool']));
+    });
+  };
+  expect(await rolledBy(ns, upgrade, ['web'])).toEqual(['web']);
+});
 
 test.concurrent('in a namespace that is not opted in, it says so and shows what would happen', async () => {
   const ns = await cluster.namespace({ optIn: false });
