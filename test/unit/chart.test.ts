@@ -362,6 +362,11 @@ describe('monitoring', async () => {
       EvenkeelUnreachable: [`apiserver_admission_webhook_fail_open_count{${webhook}}`, '0+1x90', '0+50x90'],
       EvenkeelFailingOpen: [`evenkeel_admissions_total{${labels}, outcome="error"}`, '0+1x90', '0+50x90'],
       EvenkeelWatchBroken: [`evenkeel_watch_healthy{${labels}, resource="secrets"}`, '1+0x90', '0+0x90'],
+      EvenkeelApprovalNeeded: [
+        `evenkeel_waiting_workloads{${labels}, reason="approval"}`,
+        '0+0x90',
+        '1+0x90',
+      ],
       EvenkeelStaleWorkloads: [`evenkeel_waiting_workloads{${labels}, reason="rate"}`, '0+0x90', '2+0x90'],
       EvenkeelRolloutStuck: [`evenkeel_stuck_workloads{${labels}}`, '0+0x90', '1+0x90'],
       EvenkeelCertificateExpiring: [

@@ -58,8 +58,16 @@ spec:
           annotations:
             summary: Evenkeel cannot watch {{ "{{ $labels.resource }}" }}.
             description: Changes are delivered late, once the watch is back. Run evenkeel doctor.
+        - alert: EvenkeelApprovalNeeded
+          expr: sum by (namespace, job) (evenkeel_waiting_workloads{ {{- $ours }}, reason="approval"}) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Workloads keep their old config until somebody approves or dismisses the restart.
+            description: Run evenkeel status -A --state waiting,stuck. It says why each one waits, and gives the commands.
         - alert: EvenkeelStaleWorkloads
-          expr: sum by (namespace, job, reason) (evenkeel_waiting_workloads{ {{- $ours }}, reason!~"notify|audit|OnDelete|partition|paused|in-place|no-trigger|suspended|delay|frozen|window"}) > 0
+          expr: sum by (namespace, job, reason) (evenkeel_waiting_workloads{ {{- $ours }}, reason!~"approval|notify|audit|OnDelete|partition|paused|in-place|no-trigger|suspended|delay|frozen|window"}) > 0
           for: 1h
           labels:
             severity: warning
