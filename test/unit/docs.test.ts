@@ -11,10 +11,11 @@ import { MAX_KEYS_A_WORKLOAD } from '../../src/features/checksum/compare.ts';
 import { MAX_PROGRAM_SIZE } from '../../src/features/checksum/name-patterns.ts';
 import { MAX_KEYS_A_SOURCE } from '../../src/features/checksum/observe.ts';
 import { MAX_EARLIER } from '../../src/features/going-back/revisions.ts';
-import { GATES, WAIT_REASONS } from '../../src/gates/index.ts';
+import { GATES, STALE_REASONS, WAIT_REASONS } from '../../src/gates/index.ts';
 import { MAX_RECORDS_A_NAMESPACE } from '../../src/kube/records.ts';
 import { EVENT_TYPES } from '../../src/model/event-reasons.ts';
 import { SETTINGS } from '../../src/model/settings.ts';
+import { WORKLOAD_STATES } from '../../src/model/states.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import * as input from '../../src/yaml/limits.ts';
 import * as names from '../../src/model/names.ts';
@@ -41,10 +42,15 @@ function table(page, heading) {
     );
 }
 
+/** The text under a heading, up to the next one. */
+const section = (page, heading) => prose(page).split(`# ${heading}\n`)[1].split(/^#/m)[0];
+
 test('every setting, with its default and its values', () => {
-  expect(table('docs/settings.md', 'Settings').map((row) => row.slice(0, 3))).toEqual(
+  expect(
+    table('docs/settings.md', 'Settings').map(([name, ...rest]) => [quoted(name)[0], ...rest.slice(0, 2)]),
+  ).toEqual(
     Object.values(SETTINGS).map((setting) => [
-      `\`${setting.name}\``,
+      setting.name,
       setting.default && `\`${setting.default}\``,
       setting.allowed,
     ]),
@@ -52,19 +58,23 @@ test('every setting, with its default and its values', () => {
 });
 
 test('every label and annotation that Evenkeel writes', () => {
-  const listed = table('docs/settings.md', 'What Evenkeel writes').flatMap(([name]) => quoted(name));
+  const listed = quoted(section('docs/settings.md', 'What Evenkeel writes')).filter((name) =>
+    name.startsWith(names.PREFIX),
+  );
   const declared = Object.values(names).filter((name) => /^evenkeel\.dev\/./.test(name));
   expect(new Set([...listed, names.ENABLED])).toEqual(new Set(declared));
 });
 
 test('every metric, with its labels', async () => {
   const { registry } = new Metrics();
-  const rows = table('docs/operations.md', 'Metrics').map((row) => row.map(quoted));
+  const rows = table('docs/operations.md', 'Metrics').map(([metric, meaning]) => {
+    const [name, ...labels] = metric.match(/\w+/g);
+    return [[name], labels, quoted(meaning)];
+  });
   expect(Object.fromEntries(rows.map(([[name], labels]) => [name, labels]))).toEqual(
     Object.fromEntries(registry.getMetricsAsArray().map(({ name, labelNames }) => [name, labelNames])),
   );
   const valuesOf = (metric) => rows.find(([[name]]) => name === metric)[2];
-  expect(valuesOf('evenkeel_waiting_workloads')).toEqual(WAIT_REASONS);
   const { values } = await registry.getSingleMetric('evenkeel_admissions_total').get();
   expect(new Set(valuesOf('evenkeel_admissions_total'))).toEqual(
     new Set(values.map(({ labels }) => labels.outcome)),
@@ -72,8 +82,30 @@ test('every metric, with its labels', async () => {
 });
 
 test('every Event, with its type', () => {
-  const rows = table('docs/troubleshooting.md', 'Events');
-  expect(Object.fromEntries(rows.map(([reason, type]) => [quoted(reason)[0], type]))).toEqual(EVENT_TYPES);
+  const listed = ['Normal', 'Warning'].flatMap((type) =>
+    section('docs/troubleshooting.md', type)
+      .match(/^- [^:]+/gm)
+      .flatMap(quoted)
+      .map((reason) => [reason, type]),
+  );
+  expect(Object.fromEntries(listed)).toEqual(EVENT_TYPES);
+});
+
+test('every state, and every reason for a wait that is not a gate', () => {
+  const items = section('docs/troubleshooting.md', 'The states').match(/^- .*/gm).map(quoted);
+  expect(items.map(([state]) => state)).toEqual(WORKLOAD_STATES);
+  const reasonsOf = (wanted) => items.find(([state]) => state === wanted).slice(1);
+  expect(reasonsOf('stale').toSorted()).toEqual(STALE_REASONS.toSorted());
+  const ofGates = GATES.flatMap(({ reasons }) => reasons);
+  expect([...ofGates, ...reasonsOf('waiting'), ...STALE_REASONS]).toEqual(WAIT_REASONS);
+});
+
+test('every alert', () => {
+  const alerts = projectFile('charts/evenkeel/templates/alerts.yaml').match(/(?<=- alert: )\w+/g);
+  const listed = quoted(section('docs/operations.md', 'Alerts')).filter((word) =>
+    word.startsWith('Evenkeel'),
+  );
+  expect(listed.toSorted()).toEqual(alerts.toSorted());
 });
 
 test('the limits of the webhook', () => {
@@ -92,18 +124,18 @@ test('the limits of the webhook', () => {
 test('the limits on workloads and releases', () => {
   expect(Object.fromEntries(table('docs/limits.md', 'Workloads and releases'))).toMatchObject({
     'Sources of one workload': figure(MAX_SOURCES),
-    'Keys that are told apart in one source': figure(MAX_KEYS_A_SOURCE),
-    'Keys that are told apart in one workload': figure(MAX_KEYS_A_WORKLOAD),
+    'Keys told apart in one source': figure(MAX_KEYS_A_SOURCE),
+    'Keys told apart in one workload': figure(MAX_KEYS_A_WORKLOAD),
     'Earlier revisions in the state': figure(MAX_EARLIER),
-    "A workload's annotations, with the state": `${MAX_ANNOTATION_BYTES / 1024} KB`,
-    'Records of Jobs, or of pre-pullers, for one namespace': figure(MAX_RECORDS_A_NAMESPACE),
+    "A workload's annotations": `${MAX_ANNOTATION_BYTES / 1024} KB`,
+    'Records of one kind for a namespace': figure(MAX_RECORDS_A_NAMESPACE),
     'A Helm release, unpacked': megabytes(MAX_UNPACKED_BYTES),
-    'The compiled size of those patterns': `${figure(MAX_PROGRAM_SIZE)} instructions`,
+    'Their compiled size': `${figure(MAX_PROGRAM_SIZE)} instructions`,
   });
 });
 
 test('every gate, in its order', () => {
-  expect(table('docs/delivery.md', 'Pacing').flatMap(([reason]) => quoted(reason))).toEqual(
+  expect(table('docs/delivery.md', 'Gates').flatMap(([reason]) => quoted(reason))).toEqual(
     GATES.flatMap(({ reasons }) => reasons),
   );
 });
@@ -126,8 +158,10 @@ test('every folder of src, with what the linter lets it import', () => {
   expect(stated).toEqual(Object.fromEntries(folders.map((folder) => [folder, allowedTo(folder)])));
 });
 
-test('the files that the architecture page names exist', () => {
-  const paths = quoted(prose('docs/architecture.md')).filter((word) => /^(src|charts|test)\//.test(word));
+test('the files that the pages name exist', () => {
+  const paths = pages
+    .flatMap((page) => quoted(prose(page)))
+    .filter((word) => /^(src|charts|test|certs|examples|deploy)\/\S*$/.test(word));
   expect(paths).toContain('src/engine/decide.ts');
   expect(paths.filter((path) => !existsSync(join(projectRoot, path)))).toEqual([]);
 });
@@ -140,21 +174,36 @@ test('the limits of the command line', () => {
   ]);
 });
 
+function leadsSomewhere(target, anchor) {
+  if (!existsSync(join(projectRoot, target))) return false;
+  const anchorOf = ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replaceAll(/[^\w -]/g, '')
+      .replaceAll(' ', '-');
+  return !anchor || [...prose(target).matchAll(/^#+ (.+)$/gm)].map(anchorOf).includes(anchor);
+}
+
 test.each(pages)('the links of %s lead somewhere', (page) => {
-  const anchorsOf = (target) =>
-    [...prose(target).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
-      heading
-        .toLowerCase()
-        .replaceAll(/[^\w -]/g, '')
-        .replaceAll(' ', '-'),
-    );
   const broken = [...prose(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].filter(
-    ([, path, anchor]) => {
-      const target = path ? join(dirname(page), path) : page;
-      return !existsSync(join(projectRoot, target)) || (anchor && !anchorsOf(target).includes(anchor));
-    },
+    ([, path, anchor]) => !leadsSomewhere(path ? join(dirname(page), path) : page, anchor),
   );
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('the pages and headings that code and charts point to exist', () => {
+  const files = globSync(['{src,bench,scripts,test,certs,examples,charts}/**/*.{ts,yaml,tpl,txt}'], {
+    cwd: projectRoot,
+  });
+  const pointers = files.flatMap((file) =>
+    [...projectFile(file).matchAll(/(docs\/[\w-]+\.md)(?:#([\w-]+))?/g)].map(([, page, anchor]) => ({
+      file,
+      page,
+      anchor,
+    })),
+  );
+  expect(pointers.length).toBeGreaterThan(0);
+  expect(pointers.filter(({ page, anchor }) => !leadsSomewhere(page, anchor))).toEqual([]);
 });
 
 test('the README links to every page of the manual', () => {
