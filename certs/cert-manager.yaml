@@ -1,4 +1,4 @@
-# Chart values that leave the certificate to cert-manager. See docs/certificates.md.
+# Chart values that leave the certificate to cert-manager. See docs/installing.md#certificates.
 certificates:
   mode: cert-manager
   # Without an issuerRef the chart creates a CA issuer of its own.

@@ -1,4 +1,4 @@
-# Chart values for a certificate of your own. See docs/certificates.md.
+# Chart values for a certificate of your own. See docs/installing.md#certificates.
 # Add its CA with --set-file certificates.mounted.caBundle=ca.crt
 certificates:
   mode: mounted
