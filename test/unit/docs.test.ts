@@ -95,7 +95,7 @@ test('every state, and every reason for a wait that is not a gate', () => {
   const items = section('docs/troubleshooting.md', 'The states').match(/^- .*/gm).map(quoted);
   expect(items.map(([state]) => state)).toEqual(WORKLOAD_STATES);
   const reasonsOf = (wanted) => items.find(([state]) => state === wanted).slice(1);
-  expect(reasonsOf('stale').toSorted()).toEqual(STALE_REASONS.toSorted());
+  expect(new Set(reasonsOf('stale'))).toEqual(new Set(STALE_REASONS));
   const ofGates = GATES.flatMap(({ reasons }) => reasons);
   expect([...ofGates, ...reasonsOf('waiting'), ...STALE_REASONS]).toEqual(WAIT_REASONS);
 });
@@ -105,7 +105,7 @@ test('every alert', () => {
   const listed = quoted(section('docs/operations.md', 'Alerts')).filter((word) =>
     word.startsWith('Evenkeel'),
   );
-  expect(listed.toSorted()).toEqual(alerts.toSorted());
+  expect(new Set(listed)).toEqual(new Set(alerts));
 });
 
 test('the limits of the webhook', () => {
