@@ -24,7 +24,7 @@ test.for([
 ] as const)('the table of %s fits %i columns, and loses no word', ([title, width]) => {
   const lines = planTable([row(title)], false, width).split('\n');
   expect(lines.filter((line) => line.length > width)).toEqual([]);
-  expect(lines.join(' ').replaceAll(/ +/g, ' ')).toContain(
+  expect(lines.join(' ').replace('why:', '').replaceAll(/ +/g, ' ')).toContain(
     `${title} restarts - configmap/queue changed ${why}`,
   );
 });
