@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import * as webhook from '../../src/admission/limits.ts';
+import { createProgram } from '../../src/cli/program.ts';
 import { MAX_UNPACKED_BYTES } from '../../src/deployers/helm/stored-release.ts';
 import { MAX_ANNOTATION_BYTES } from '../../src/engine/decide.ts';
 import { MAX_SOURCES } from '../../src/engine/gather-sources.ts';
@@ -16,6 +17,7 @@ import { MAX_RECORDS_A_NAMESPACE } from '../../src/kube/records.ts';
 import { EVENT_TYPES } from '../../src/model/event-reasons.ts';
 import { SETTINGS } from '../../src/model/settings.ts';
 import { WORKLOAD_STATES } from '../../src/model/states.ts';
+import { windows } from '../../src/model/window.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import * as input from '../../src/yaml/limits.ts';
 import * as names from '../../src/model/names.ts';
@@ -172,6 +174,37 @@ test('the limits of the command line', () => {
     megabytes(input.MAX_ALIAS_BYTES),
     `${input.MAX_DEPTH} levels`,
   ]);
+});
+
+test('the examples of windows can be read', () => {
+  const examples = table('docs/delivery.md', 'Windows').flatMap(([example]) => quoted(example));
+  expect(examples).toContain('none');
+  expect(examples.filter((example) => windows.parse(example) === undefined)).toEqual([]);
+});
+
+test('the commands that the pages give exist, with their flags', () => {
+  const { commands } = createProgram('0');
+  const given = pages.flatMap((page) => [
+    ...projectFile(page).matchAll(/(?:^|[`$|] ?)evenkeel ([a-z]+)([^`|#\n]*)/gm),
+  ]);
+  const wrong = given.filter(([, name, rest]) => {
+    const command = commands.find((each) => each.name() === name);
+    const known = command?.options.flatMap(({ short, long }) => [short, long]);
+    return (
+      name !== 'help' && (!known || rest.match(/(?<= )--?\w[\w-]*/g)?.some((flag) => !known.includes(flag)))
+    );
+  });
+  expect(given.map(([, name]) => name)).toContain('approve');
+  expect(wrong.map(([text]) => text)).toEqual([]);
+});
+
+test('the chart values that the manual sets exist', () => {
+  const values = parse(projectFile('charts/evenkeel/values.yaml'));
+  const manual = pages.filter((page) => page.startsWith('docs/')).map((page) => projectFile(page));
+  const given = manual.join('').match(/(?<=--set(?:-file)? (?:\S+,)?|Set `)[\w.]+(?==)/g);
+  const valueAt = (path) => path.split('.').reduce((rest, key) => rest?.[key], values);
+  expect(given).toContain('metrics.alerts.enabled');
+  expect(given.filter((path) => valueAt(path) === undefined)).toEqual([]);
 });
 
 function leadsSomewhere(target, anchor) {
