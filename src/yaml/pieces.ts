@@ -38,6 +38,11 @@ export function piecesOf({ name, text }: InputFile): Piece[] {
   return pieces;
 }
 
+/** Kubernetes' reader ends the last line, and adds no other: under `|+` that would be part of the value. */
+export function asApplied(name: string, text: string): InputFile {
+  return { name, text: text.endsWith('\n') ? text : `${text}\n` };
+}
+
 /** JSON objects may follow each other with no `---`, as jq prints them. */
 function jsonValuesIn(text: string): string[] {
   const parts: string[] = [];

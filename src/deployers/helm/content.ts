@@ -6,7 +6,7 @@ import { valueAt, withValue } from '../../model/edits.ts';
 import type { ConfigObject, PodTemplate, Workload } from '../../model/objects.ts';
 import type { DeclaredWorkload } from '../../model/release.ts';
 import { lenientTree } from '../../yaml/flow-text.ts';
-import { contentStart, evidentKind, piecesOf } from '../../yaml/pieces.ts';
+import { asApplied, contentStart, evidentKind, piecesOf } from '../../yaml/pieces.ts';
 import { storedForm, storedFormAround } from '../../yaml/stored-form.ts';
 import { isFields, type Fields } from '../../yaml/tree.ts';
 import { traceChecksums, type Rendered } from './content-checksums.ts';
@@ -50,9 +50,7 @@ const MAX_TEMPLATE_DEPTH = 4;
 export async function contentOf(release: StoredRelease): Promise<ReleaseContent> {
   const objects: ReleaseObject[] = [];
   const documents: Rendered[] = [];
-  for (const piece of release.manifests.flatMap((text) =>
-    piecesOf({ name: 'manifest', text: `${text}\n` }),
-  )) {
+  for (const piece of release.manifests.flatMap((text) => piecesOf(asApplied('manifest', text)))) {
     if (contentStart(piece) < 0) continue;
     const { text } = piece;
     const isDefinition = evidentKind(piece) === 'CustomResourceDefinition';
