@@ -1,4 +1,4 @@
-// The first adoption of many workloads in a few namespaces, beside as many PATCHes that pass no webhook.
+// The first adoption of many workloads in a few namespaces, beside as many PATCHes through a webhook that only reads.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   configMap,
@@ -22,10 +22,10 @@ import {
   times,
 } from './stage.ts';
 
-const TARGET = 2;
+const TARGET = 1.4;
 const MAX_DELIVERY_MS = 5000;
 /** The controller's own number. */
-const AT_ONCE = 6;
+const AT_ONCE = 8;
 const NAMESPACES = 20;
 
 export function adoption(): Promise<Row[]> {
@@ -88,10 +88,10 @@ export function adoption(): Promise<Row[]> {
       {
         measure: `First adoption of ${count(workloads)} workloads`,
         evenkeel: `${seconds(adoptionMs)}, ${count(reads)} reads`,
-        beside: `${seconds(bareMs)}, bare PATCHes`,
-        ratio: adoptionMs / bareMs,
+        beside: `${seconds(leastMs)}, reading webhook`,
+        ratio: adoptionMs / leastMs,
         target: `at most ${TARGET}x`,
-        met: adoptionMs <= TARGET * bareMs,
+        met: adoptionMs <= TARGET * leastMs,
       },
       {
         measure: 'The least for that: three reads, one patch each',

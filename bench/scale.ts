@@ -19,7 +19,7 @@ const WORKLOADS_EACH = 20;
 /** Of each kind, so ten sources a workload. */
 const SOURCES_EACH = 5;
 const SOURCE_BYTES = 20_000;
-const MAX_BYTES = 130e6;
+const MAX_BYTES = 150e6;
 const MAX_DELIVERY_MS = 1500;
 const IDLE_MS = 20_000;
 

@@ -70,11 +70,23 @@ export function idleDeployment(name: string, options: WorkloadOptions): Manifest
   return deployment(name, { ...options, spec: { replicas: 0, paused: true } });
 }
 
-/** Goes by Evenkeel's count of its PATCHes, since a list would add to the load. `checkAllAdopted` confirms it. */
+/** Goes by the reviews in Evenkeel's log, since a list would add to the load. `checkAllAdopted` confirms it. */
 export async function adoptionOf(evenkeel: Installation, count: number): Promise<void> {
-  const patched = (): Promise<number> =>
-    evenkeel.metric('evenkeel_api_requests_total', { method: 'PATCH', code: '200' });
-  await eventually(async () => (await patched()) >= count, { timeoutMs: 900_000, intervalMs: 250 });
+  const { process: run } = evenkeel.replicas[0]!;
+  const adopted = new Set<string>();
+  let read = 0;
+  const isDone = (): boolean => {
+    run.assertRunning();
+    const end = run.output.lastIndexOf('\n') + 1;
+    for (const text of run.output.slice(read, end).split('\n')) {
+      if (!text.includes('"outcome":"patched"')) continue;
+      const { namespace, name, dryRun } = JSON.parse(text) as Record<string, string | undefined>;
+      if (!dryRun) adopted.add(`${namespace}/${name}`);
+    }
+    read = end;
+    return adopted.size >= count;
+  };
+  await eventually(isDone, { timeoutMs: 900_000, intervalMs: 250 });
 }
 
 /** Throws unless each Deployment but Evenkeel's own has a state. */

@@ -8,7 +8,7 @@ import { load, type Target } from './load.ts';
 import { loopbackTls } from './loopback-tls.ts';
 import { reviewOfAJob, webhookOf } from './reviews.ts';
 
-const TARGET = 2;
+const TARGET = 1.5;
 const REVIEW_BYTES = 5000;
 
 export async function throughput(cluster: Cluster, evenkeel: Installation): Promise<Row[]> {

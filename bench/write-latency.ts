@@ -10,10 +10,11 @@ import {
   type WorkloadOptions,
 } from '../test/support/index.ts';
 import { interleaved, median, millis, percentile, timed, type Row } from './figures.ts';
-import { accountFiles, labelsOf, startWebhook } from './other-webhooks.ts';
+import { accountFiles, labelsOf, startWebhook, type OtherWebhook } from './other-webhooks.ts';
 import { idleDeployment, onCluster, sized } from './stage.ts';
 
-const TARGET = 1.5;
+/** Beside the webhook that only reads and patches. The reads alone cost far more than an idle webhook does. */
+const TARGET = 1.15;
 const DATA = Object.fromEntries(Array.from({ length: 20 }, (_, key) => [`KEY_${key}`, 'x'.repeat(100)]));
 
 interface Write {
@@ -40,23 +41,21 @@ export function writeLatency(): Promise<Row[]> {
       await evenkeel.start();
       const inCluster = await compare(cluster, usual);
       const label = await compare(cluster, { sources: 2, change: newLabel, warmUp: 50, rounds: 300 });
-      const twenty = await compare(cluster, { sources: 20, change: newImage, warmUp: 20, rounds: 150 });
+      const twenty = await compare(cluster, { sources: 20, change: newImage, warmUp: 100, rounds: 200 });
       const many = await compare(cluster, { sources: 200, change: newImage, warmUp: 3, rounds: 20 });
-      const met = (times: Times): Partial<Row> => ({
+      const judged = (measure: string, times: Times): Row => ({
+        ...row(measure, times, 'reading'),
         target: `at most ${TARGET}x`,
-        met: median(times.ours) <= TARGET * median(times.theirs),
+        met: median(times.ours) <= TARGET * median(times.reading),
       });
       const growth = median(many.ours) / median(twenty.ours);
       return [
-        { ...row('Deployment write, median', inline), ...met(inline) },
-        row('The same, p99', inline, 0.99),
-        { ...row('The same, credentials as in a pod', inCluster), ...met(inCluster) },
-        {
-          ...row('The least for such a write: two reads, one patch', { ...inCluster, ours: inCluster.least }),
-          evenkeel: `${millis(median(inCluster.least))}, not Evenkeel`,
-        },
-        row('A write that leaves the pod template alone', label),
-        row('Deployment write with 20 sources', twenty),
+        judged('Deployment write, median', inline),
+        row('The same, p99', inline, 'reading', 0.99),
+        judged('The same, credentials as in a pod', inCluster),
+        row('The same, beside a webhook that does nothing', inCluster, 'idle'),
+        row('A write that leaves the pod template alone', label, 'idle'),
+        judged('Deployment write with 20 sources', twenty),
         {
           measure: 'Deployment write with 200 sources',
           evenkeel: millis(median(many.ours)),
@@ -71,16 +70,16 @@ export function writeLatency(): Promise<Row[]> {
   );
 }
 
-type Times = Record<'ours' | 'theirs' | 'least', number[]>;
+type Times = Record<'ours' | OtherWebhook, number[]>;
 
 async function compare(cluster: Cluster, { sources, change, warmUp, rounds }: Write): Promise<Times> {
   const ours = await cluster.namespace();
-  const theirs = await cluster.namespace({ optIn: false, labels: labelsOf('idle') });
-  const least = await cluster.namespace({ optIn: false, labels: labelsOf('reading') });
+  const idle = await cluster.namespace({ optIn: false, labels: labelsOf('idle') });
+  const reading = await cluster.namespace({ optIn: false, labels: labelsOf('reading') });
   const names = Array.from({ length: sources / 2 }, (_, index) => `app-${index}`);
   const apply = (ns: TestNamespace, round: number): Promise<unknown> =>
     ns.apply(idleDeployment('web', { configMaps: names, secrets: names, ...change(round) }));
-  for (const ns of [ours, theirs, least]) {
+  for (const ns of [ours, idle, reading]) {
     await ns.apply(...names.flatMap((name) => [configMap(name, DATA), secret(name, DATA)]));
     await apply(ns, 0);
   }
@@ -88,14 +87,14 @@ async function compare(cluster: Cluster, { sources, change, warmUp, rounds }: Wr
     throw new Error('Evenkeel did not stamp the Deployment');
   const write = (ns: TestNamespace) => (round: number) => timed(() => apply(ns, round + 1));
   return interleaved(
-    { ours: write(ours), theirs: write(theirs), least: write(least) },
+    { ours: write(ours), idle: write(idle), reading: write(reading) },
     { warmUp: sized(warmUp), rounds: sized(rounds) },
   );
 }
 
-function row(measure: string, times: Times, share = 0.5): Row {
-  const [a, b] = [percentile(times.ours, share), percentile(times.theirs, share)];
-  return { measure, evenkeel: millis(a), beside: `${millis(b)}, idle webhook`, ratio: a / b };
+function row(measure: string, times: Times, other: OtherWebhook, share = 0.5): Row {
+  const [a, b] = [percentile(times.ours, share), percentile(times[other], share)];
+  return { measure, evenkeel: millis(a), beside: `${millis(b)}, ${other} webhook`, ratio: a / b };
 }
 
 /** A kubeconfig that names a CA file and a token file, which is how a pod's credentials are read. */
