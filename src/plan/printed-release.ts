@@ -2,6 +2,7 @@
 // from `helm upgrade --dry-run=server -o json` or `helm status -o json`.
 import { parseRelease, type StoredRelease } from '../deployers/helm/stored-release.ts';
 import type { InputFile } from '../yaml/input.ts';
+import { asApplied } from '../yaml/pieces.ts';
 
 /** What a release says beside its manifests. */
 export type ReleaseInputs = Pick<StoredRelease, 'values' | 'chartVersion' | 'namespace'>;
@@ -19,7 +20,7 @@ export function planInput(files: InputFile[]): PlanInput {
   try {
     const { manifests, ...inputs } = parseRelease(file.text.trim());
     return {
-      files: manifests.map((text) => ({ name: `the manifests in ${file.name}`, text: `${text}\n` })),
+      files: manifests.map((text) => asApplied(`the manifests in ${file.name}`, text)),
       inputs,
     };
   } catch {

@@ -18,6 +18,7 @@ import { isUpgraded, lastingWorkloads, ownedByHelm } from '../plan/planned-workl
 import { inNamespace } from '../render/home-namespace.ts';
 import { identityOf, StreamFacts } from '../render/stream-facts.ts';
 import { withoutDefaults } from '../workloads/pod-defaults.ts';
+import { asApplied } from '../yaml/pieces.ts';
 import { readStream } from '../yaml/stream.ts';
 import type { Totals } from './savings.ts';
 
@@ -83,7 +84,7 @@ export class ReleaseReplay {
 
 function objectsOf({ manifests, namespace }: StoredRelease, release: string): KubeObject[] {
   try {
-    const stream = readStream(manifests.map((text) => ({ name: 'manifest', text: `${text}\n` })));
+    const stream = readStream(manifests.map((text) => asApplied('manifest', text)));
     return stream.manifests.map(({ object }) =>
       ownedByHelm(inNamespace(object, namespace), release, namespace),
     );
