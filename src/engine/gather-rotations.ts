@@ -2,7 +2,6 @@
 import { mayBeNoise } from '../features/chart-noise/noise.ts';
 import { referencesOf } from '../features/checksum/references.ts';
 import type { Use } from '../features/checksum/uses.ts';
-import { valueAt } from '../model/edits.ts';
 import type { FactReader } from '../model/facts.ts';
 import { STAMP } from '../model/names.ts';
 import { managersAt, type KubeObject, type Pod } from '../model/objects.ts';
@@ -11,6 +10,7 @@ import { stampOf } from '../model/template.ts';
 import { sourceTypeNamed } from '../sources/index.ts';
 import { podUidOf, rotatedObjects, type PodStatusReport } from '../model/pod-versions.ts';
 import { currentPods } from './gather-revisions.ts';
+import { restartsSince } from './restart-only.ts';
 import type { WriteContext } from './write-context.ts';
 
 type Report = KubeObject & PodStatusReport;
@@ -71,7 +71,7 @@ async function stayingPods(context: WriteContext, reader: FactReader): Promise<P
   // A kind from `workloadKinds` need not have a selector.
   const matchLabels = Object.fromEntries(labels.filter(([name]) => !mayBeNoise('labels', name)));
   const object = { ...live, spec: { selector: { matchLabels }, ...live.spec } };
-  const restartsFrom = Date.parse(String(kind.restartPath && valueAt(live, kind.restartPath)));
+  const restartsFrom = context.restartsThrough?.since ?? restartsSince(kind, live);
   return ((await currentPods({ ...context, object }, reader)) ?? []).filter(
     ({ metadata }) =>
       metadata.annotations?.[STAMP] === stampOf(live) &&

@@ -28,6 +28,8 @@ export interface WriteContext extends Request {
   leftAlone?: string;
   /** Changed config is to replace the pods with no new revision, where the kind can do that. */
   restartsOnly?: boolean;
+  /** The workload that borrows its pod template asks for that. `since` is when its last restart began. */
+  restartsThrough?: { title: string; since: number };
   following: Following;
   /** Whether an annotation of Reloader's or Wave's selects this source. */
   isRequested: (source: SourceRef) => boolean;
