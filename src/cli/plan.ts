@@ -9,11 +9,11 @@ import { readInput, type InputFile } from '../yaml/input.ts';
 import { contentStart, piecesOf } from '../yaml/pieces.ts';
 import { readStream, type Stream } from '../yaml/stream.ts';
 import type { ConnectOptions } from './connect.ts';
+import { printData, type OutputOptions } from './output.ts';
 import { planTable } from './plan-table.ts';
-import { printJson, warn } from './terminal.ts';
+import { warn } from './terminal.ts';
 
-export interface PlanOptions extends SettingFlags, ConnectOptions {
-  output: 'text' | 'json';
+export interface PlanOptions extends SettingFlags, ConnectOptions, OutputOptions {
   exitCode?: boolean;
 }
 
@@ -27,8 +27,9 @@ export async function plan(first: string, second: string | undefined, options: P
   const { rows, notes } = await (older ? compareFiles(older, newer, options) : askCluster(newer, options));
   for (const note of notes) warn(note);
   const spansNamespaces = new Set(rows.map(({ namespace }) => namespace)).size > 1;
-  if (options.output === 'json') printJson(rows.map((row) => jsonRow(row, spansNamespaces)));
-  else console.log(planTable(rows, spansNamespaces, process.stdout.columns || undefined));
+  const data = rows.map((row) => jsonRow(row, spansNamespaces));
+  if (options.output === 'text') console.log(planTable(rows, spansNamespaces));
+  else printData(data, options.output);
   if (options.exitCode && rows.some(({ rolls }) => rolls)) process.exitCode = 1;
   else if (options.exitCode && rows.some(({ mayRoll }) => mayRoll))
     warn('the status is 0, but some workloads may restart if this upgrade also changes a value');
