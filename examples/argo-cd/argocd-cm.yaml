@@ -2,7 +2,7 @@
 #
 #   kubectl -n argocd apply --server-side --field-manager=evenkeel-setup -f examples/argo-cd/argocd-cm.yaml
 #
-# That refuses to replace a value of your own. Add these entries to its lists then. See docs/argo-cd.md.
+# That refuses to replace a value of your own. Add these entries to its lists then. See docs/deploy-tools.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,6 +1,6 @@
 # An Argo CD config management plugin that renders a Helm chart through `evenkeel render`.
 # Mount it at /home/argocd/cmp-server/config/plugin.yaml in a sidecar of argocd-repo-server.
-# docs/argo-cd.md shows how an Application passes its values.
+# docs/plan-and-render.md shows how an Application passes its values.
 apiVersion: argoproj.io/v1alpha1
 kind: ConfigManagementPlugin
 metadata:

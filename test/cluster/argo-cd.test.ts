@@ -217,7 +217,7 @@ describe.concurrent('syncs', () => {
   });
 
   test("the manual's command adds the setting to argocd-cm, but never replaces an operator's own", async () => {
-    const [, command] = /^kubectl (.*argocd-cm\.yaml)$/m.exec(projectFile('docs/argo-cd.md'));
+    const [, command] = /^kubectl (.*argocd-cm\.yaml)$/m.exec(projectFile('docs/deploy-tools.md'));
     const recipe = projectFile('examples/argo-cd/argocd-cm.yaml');
     const own = { 'resource.customizations.ignoreDifferences.all': 'jsonPointers: [/spec/replicas]' };
     for (const data of [{ url: 'kept' }, own]) {

@@ -164,7 +164,7 @@ test('mounted files are served, reloaded when they change, and kept while the ne
 
   await evenkeel.stop();
   await home.delete('Secret', 'evenkeel-tls');
-  // As docs/certificates.md says for this change of mode: Helm 4 would conflict with the injected value.
+  // As docs/installing.md#certificates says for this change of mode: Helm 4 would conflict with the injected value.
   await cluster.api.delete('MutatingWebhookConfiguration', 'evenkeel');
   const certificates = { mode: 'mounted', mounted: { secretName: 'own', caBundle: authority.cert } };
   await evenkeel.upgrade({ certificates });

@@ -43,7 +43,9 @@ import {
 
 const HOOKS: Order = [helmHook(0), helmHook(1), {}];
 const DRIFT: FluxReleaseOptions = { driftDetection: { mode: 'enabled' } };
-const RECIPE: FluxReleaseOptions = parse(/```yaml\n(spec:[^`]*)/.exec(projectFile('docs/flux.md'))[1]).spec;
+const RECIPE: FluxReleaseOptions = parse(
+  /```yaml\n(spec:[^`]*)/.exec(projectFile('docs/deploy-tools.md'))[1],
+).spec;
 
 function helmReleases(start: (cluster: Cluster) => Promise<Flux>) {
   let cluster: Cluster;
