@@ -83,6 +83,7 @@ export type Action =
   | { do: 'read' }
   | { do: 'record' }
   | { do: 'deliver'; config: string; fix: boolean }
+  | { do: 'undo'; stamp: string }
   | { do: 'unblock'; pods: PodSummary[] };
 
 export interface Standing {

@@ -4,9 +4,10 @@ import type { Baseline } from '../features/going-back/revisions.ts';
 import type { RunFacts } from '../features/jobs/run-once.ts';
 import type { PullFacts } from '../features/pre-pull/need.ts';
 import type { LabelReader } from '../model/label-readers.ts';
-import type { Pod, Workload } from '../model/objects.ts';
+import type { Pod, PodTemplate, Workload } from '../model/objects.ts';
 import type { DeclaredWorkload, Upgrade } from '../model/release.ts';
 import type { ReleaseMember } from '../model/source.ts';
+import type { RevisionState } from '../model/state.ts';
 import type { WriteContext } from './write-context.ts';
 
 /** What was read for one write. A fact that the write has no use for is left out. */
@@ -27,6 +28,8 @@ export interface Facts {
   };
   /** The other pod templates that still have pods. */
   revisions?: RunningRevision[];
+  /** Set where the write takes a pinned workload back to an earlier revision. */
+  undo?: UndoTarget;
   /** Those of the live template. */
   pods?: Pod[];
   upgrade?: Upgrade;
@@ -52,6 +55,13 @@ export interface Facts {
     /** A running deployment may be waiting for this Job. */
     waitedFor: boolean;
   };
+}
+
+export interface UndoTarget {
+  template: PodTemplate;
+  state: RevisionState;
+  /** The sources that it has a copy of. */
+  kept: string[];
 }
 
 export interface StoredPrePuller {

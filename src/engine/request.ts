@@ -10,9 +10,10 @@ export interface Request<T extends Workload | Pod = Workload> {
    * one that only brings the state up to date.
    */
   caller: 'write' | 'controller' | 'adoption' | 'render';
-  /** These four are the rest of what an empty PATCH asks for: see model/errands.ts. */
+  /** These five are the rest of what an empty PATCH asks for: see model/errands.ts. */
   config?: string;
   fix?: boolean;
+  undo?: string;
   trial?: boolean;
   consent?: 'approve' | 'dismiss';
   /** The writer, as the API server names them. */

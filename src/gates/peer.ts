@@ -5,7 +5,7 @@ import type { Progress, Replacement } from '../model/progress.ts';
 import type { PublishedWait } from '../model/published-wait.ts';
 import type { LeftBehind } from '../model/rollout-messages.ts';
 import type { Settings } from '../model/settings.ts';
-import type { Rolled } from '../model/state.ts';
+import type { Rolled, State } from '../model/state.ts';
 import type { Loan, WorkloadKind } from '../workloads/kind.ts';
 
 /** What follows from the stored workload and its namespace alone. */
@@ -33,6 +33,9 @@ export interface WorkloadFacts {
   /** The rest is from its state. */
   rolled?: Rolled;
   pending?: { since: number; sources: string[] };
+  /** The sources that its new pods read a copy of. */
+  pinned?: string[];
+  undone?: State['undone'];
   /** The names of the labels and annotations that are held back. */
   held?: string[];
   leftBehind?: LeftBehind;

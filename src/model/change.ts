@@ -33,6 +33,8 @@ export interface Due {
   /** When the first of them was made. */
   since: number;
   approved?: boolean;
+  /** It would bring back the config that an undo has left. */
+  undone?: boolean;
 }
 
 export function idsOf({ changes }: Pick<Due, 'changes'>): string[] {

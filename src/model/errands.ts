@@ -5,15 +5,20 @@ import { FIELD_MANAGER } from './names.ts';
 export type Errand =
   /** Delivers changed config, but only the config of this name. `fix` says that it may mend the last rollout. */
   | { caller: 'controller'; config?: string; fix?: boolean }
+  /** Takes back the restart that made this stamp, and delivers nothing. */
+  | { caller: 'controller'; config: ''; undo: string }
   /** Only brings the state up to date, and never restarts a pod. */
   | { caller: 'adoption'; consent?: 'approve' | 'dismiss' }
   /** A dry run that reads nothing. It shows what other webhooks would do to the pod template in an adoption. */
   | { caller: 'adoption'; trial: true };
 
+const UNDO = `${FIELD_MANAGER}-undo`;
+
 export const TRIAL: Errand = { caller: 'adoption', trial: true };
 
 export function managerFor(errand: Errand): string {
   if ('trial' in errand) return `${FIELD_MANAGER}-trial`;
+  if ('undo' in errand) return `${UNDO}:${errand.undo}`;
   if (errand.caller === 'adoption') return `${FIELD_MANAGER}-${errand.consent ?? 'adopt'}`;
   return [FIELD_MANAGER, errand.config, errand.fix && 'fix'].filter(Boolean).join(':');
 }
@@ -29,6 +34,7 @@ export function errandOf(manager = '', write: { isOurs: boolean; dryRun: boolean
   if (manager === managerFor({ caller: 'adoption' })) return { caller: 'adoption' };
   if (write.dryRun && manager === managerFor(TRIAL)) return TRIAL;
   const [name, config, fix] = manager.split(':');
+  if (name === UNDO && config) return { caller: 'controller', config: '', undo: config };
   if (name !== FIELD_MANAGER || (config === undefined && !write.dryRun)) return undefined;
   return { caller: 'controller', config, fix: fix === 'fix' };
 }

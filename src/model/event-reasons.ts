@@ -7,6 +7,8 @@ export const EVENT_TYPES = {
   RolloutQueued: 'Warning',
   RolloutStuck: 'Warning',
   ApprovalNeeded: 'Warning',
+  ConfigUndone: 'Warning',
+  CopyMissing: 'Warning',
   PodDeleted: 'Normal',
   ConfigChecked: 'Normal',
   SettingUnreadable: 'Warning',

@@ -103,7 +103,26 @@ function wordsFor(reason: Reason, workload: string): Words {
         what: `${workload} will not restart when ${listed(reason.sources)} changes`,
         why: `${listed(reason.sources)} cannot be read here`,
       };
+    case 'config-undone':
+      return {
+        what: `${workload} goes back to its earlier config`,
+        would: `take ${workload} back to its earlier config`,
+        why: `that revision has its own copy of ${listed(reason.sources)}, and the original is not changed`,
+        advice: `Correct the original too. To see what differs, run: evenkeel history ${workload} -n ${reason.namespace} --diff`,
+      };
+    case 'not-pinned':
+      return {
+        what: `${workload} has no copy of ${reason.source}, so its new pods read the original`,
+        why: reason.because,
+      };
     case 'undo':
+      if (reason.notKept) {
+        return {
+          what: `${workload} does not go back to the earlier ${listed(reason.notKept)}`,
+          why: 'that revision has no copy of it',
+          advice: 'If it caused the fault, change it back too',
+        };
+      }
       if (reason.sameIn !== undefined) {
         const target = `${workload} -n ${reason.sameIn}`;
         return {

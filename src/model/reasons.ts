@@ -15,7 +15,9 @@ export type Reason = { warn?: boolean } & (
   | { code: 'source-missing'; sources: string[]; missing: string[] }
   | { code: 'source-unread'; sources: string[] }
   /** `sameIn` is the namespace, where the two pod templates differ in the stamp alone. */
-  | { code: 'undo'; sameIn?: string }
+  | { code: 'undo'; sameIn?: string; notKept?: string[] }
+  | { code: 'config-undone'; sources: string[]; namespace: string }
+  | { code: 'not-pinned'; source: string; because: string }
   | { code: 'went-back' }
   | { code: 'noise-held'; names: string[]; assumed?: boolean }
   | { code: 'noise-passed'; names: string[]; because: string }

@@ -47,6 +47,7 @@ const pause = withAnswers(duration, { no: 0 });
 const limit = withAnswers(count, { no: 0 });
 const runs = withAnswers(oneOf('false', 'true', 'ever'), { yes: 'true', no: 'false' });
 const approvals = withAnswers(oneOf('auto', 'always', 'never'), { yes: 'always', no: 'never' });
+const pins = withAnswers(oneOf('none', 'configmaps', 'all'), { yes: 'configmaps', no: 'none' });
 const channels = withAnswers(secretKey, { yes: 'default', no: 'none' });
 /** Windows and sources in a list count by themselves, but a restart cannot wait for half of `after`. */
 const predecessors = { ...workloadNames, salvage: undefined };
@@ -74,6 +75,7 @@ export const SETTINGS = {
   delay: declare('delay', pause, '0', HOLD, 'how long after the first change the restart starts'),
   approval: declare('approval', approvals, 'auto', HOLD, 'which restarts wait for a person'),
   soak: declare('soak', pause, '30s', HOLD, "how long the first workload's new pods must stay healthy; 0 is no canary"),
+  pin: declare('pin', pins, 'none', 'none', 'which sources each revision gets its own copy of'),
   channel: declare('channel', channels, 'default', 'none', 'which notification channel gets the messages'),
   reload: declare('reload', reload, '', HOLD, 'how the running program gets a changed file'),
 };
@@ -105,6 +107,7 @@ export type Settings = {
 export interface InstallationOptions {
   runCronJobs?: boolean;
   reloadPods?: boolean;
+  pinConfig?: boolean;
   workloadKinds?: KindDeclaration[];
 }
 
@@ -146,9 +149,9 @@ export type SettingFlags = Partial<Record<SettingKey, string>> &
 export function installationSettings(flags: SettingFlags = {}): Settings {
   const settings: Record<string, Setting<unknown>> = { ...DEFAULTS };
   if (flags.helm3Defaults) settings.hookStrategy = { value: 'nohooks', origin: 'installation' };
-  const { runCronJobs, reloadPods, workloadKinds } = flags;
-  if (runCronJobs || reloadPods || workloadKinds)
-    Object.assign(settings, { [OPTIONS]: { runCronJobs, reloadPods, workloadKinds } });
+  const { runCronJobs, reloadPods, pinConfig, workloadKinds } = flags;
+  if (runCronJobs || reloadPods || pinConfig || workloadKinds)
+    Object.assign(settings, { [OPTIONS]: { runCronJobs, reloadPods, pinConfig, workloadKinds } });
   for (const [key, type] of Object.entries(SETTINGS)) {
     const text = flags[key as SettingKey];
     if (text === undefined) continue;

@@ -26,6 +26,8 @@ const entryFields = {
   expires: z.optional(z.number()),
   /** For a source that is reloaded in place: it was immutable, so the kubelet no longer refreshes it. */
   immutable: z.optional(z.boolean()),
+  /** New pods read a copy with this digest. False where that has ended, and running pods may still read one. */
+  pinned: z.optional(z.boolean()),
 };
 const sourceEntry = z.union([
   z.object({ keys: names, ...entryFields }),
@@ -84,10 +86,23 @@ const schema = z.extend(revision, {
       unhealthy: z.optional(z.boolean()),
       /** It has ended, for a kind whose status forgets that. */
       ended: z.optional(z.boolean()),
+      /** It went back to the earlier config of these sources. */
+      undo: z.optional(names),
+      /** Evenkeel is not to undo it. */
+      final: z.optional(z.boolean()),
       /** The field manager of the write that started it. */
       writer: z.optional(z.string()),
       /** The pods stay, and are told to reload. `expires` is by source id, for the certificates that they had. */
       reload: z.optional(z.object({ expires: z.optional(z.record(z.string(), z.number())) })),
+    }),
+  ),
+  /** An undo went back to earlier config. `left` has the sources' digests under `key`, until one of them changes. */
+  undone: z.optional(
+    z.object({
+      by: z.enum(['controller', 'write']),
+      sources: names,
+      key: z.string(),
+      left: z.optional(z.record(z.string(), z.string())),
     }),
   ),
   /** Somebody has let the waiting change go ahead. It holds for as long as the config has this name. */

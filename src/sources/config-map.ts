@@ -8,5 +8,6 @@ export const configMap: SourceType = {
   inVariable: (source) => source.configMapKeyRef,
   inEnvFrom: (source) => source.configMapRef,
   inVolume: (volume) => volume.configMap,
+  renamedVolume: (volume, name) => ({ configMap: { ...volume.configMap, name } }),
   inProjection: (source) => source.configMap,
 };

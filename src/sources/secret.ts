@@ -9,5 +9,6 @@ export const secret: SourceType = {
   inVariable: (source) => source.secretKeyRef,
   inEnvFrom: (source) => source.secretRef,
   inVolume: (volume) => volume.secret && { ...volume.secret, name: volume.secret.secretName },
+  renamedVolume: (volume, secretName) => ({ secret: { ...volume.secret, secretName } }),
   inProjection: (source) => source.secret,
 };

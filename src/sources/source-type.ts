@@ -31,5 +31,7 @@ export interface SourceType {
   inVariable?(source: V1EnvVarSource): Mention | undefined;
   inEnvFrom?(source: V1EnvFromSource): Mention | undefined;
   inVolume?(volume: V1Volume): Mention | undefined;
+  /** The volume's own field, with another name in it. The other three give the pod's own objects. */
+  renamedVolume?(volume: V1Volume, name: string): Partial<V1Volume>;
   inProjection?(source: V1VolumeProjection): Mention | undefined;
 }

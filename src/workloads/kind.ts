@@ -45,6 +45,7 @@ export interface Loan {
 }
 
 export interface RevisionStore extends Resource {
+  kind: string;
   /** Set where another object, which borrows the workload's pod template, owns the revisions. */
   ownerUid?: string;
   read(object: KubeObject): TemplateRevision | undefined;

@@ -8,6 +8,7 @@ export function replicaSets(hashLabel: string, numberAnnotation: string): Revisi
   return {
     apiVersion: 'apps/v1',
     plural: 'replicasets',
+    kind: 'ReplicaSet',
     hashOf,
     read(object) {
       const hash = hashOf(object);
@@ -34,6 +35,7 @@ export const lastPart = (name: string | undefined): string | undefined =>
 export const controllerRevisions: RevisionStore = {
   apiVersion: 'apps/v1',
   plural: 'controllerrevisions',
+  kind: 'ControllerRevision',
   hashOf: ({ metadata }) => lastPart(metadata.labels?.['controller-revision-hash']),
   read({ metadata, revision = 0, data }: ControllerRevision) {
     const template = data?.spec?.template;
