@@ -27,9 +27,9 @@ export function assess(snapshot: Snapshot, before: Memory, now: number): Assessm
   if (!takesChanges(facts.kind))
     return { ...quiet, ...atRest({ hold: 'current' }), action: record, readAt: reading?.recheckAt };
 
-  // A rollout has delivered whatever waited before it.
+  // A rollout has delivered whatever waited before it. After a write that got past the webhook, the state names none.
   const { pace, starting } = before;
-  const kept = pace && pace.at !== facts.rolled?.at ? { pace, starting } : before;
+  const kept = pace && facts.rolled && pace.at !== facts.rolled.at ? { pace, starting } : before;
   const memory = { ...kept, behindSince: behindSince(snapshot, before, now) };
   const peer = peerOf(snapshot, memory, now);
   const holdings = holdingsOf(snapshot);
