@@ -60,8 +60,11 @@ export async function lookAt(
   noteUnrecorded(notes, context, decision.changed);
   const betterState = stateToSend(served, context, decision.changed);
 
+  // Nothing can be compared until a lost state is back.
   const due =
-    betterState === undefined ? withFirstTimes(decision.due, notes.reading?.due, context.now) : undefined;
+    served.lostState === undefined
+      ? withFirstTimes(decision.due, notes.reading?.due, context.now)
+      : undefined;
   const { edits } = notes.memory;
   const isSettled = due && edits && context.now >= settledAt(edits);
   const isAudit = context.settings.mode.value === 'audit';
