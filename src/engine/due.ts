@@ -4,7 +4,7 @@ import type { SourceChange, SourceComparison } from '../features/checksum/compar
 import { bareEntries } from '../features/checksum/stamp.ts';
 import { repeatedIn } from '../gates/approval.ts';
 import type { Change, Due } from '../model/change.ts';
-import { fingerprint } from '../model/digest.ts';
+import { fingerprint, keyWithId } from '../model/digest.ts';
 import type { Rolled, State } from '../model/state.ts';
 import { sourceTypeNamed } from '../sources/index.ts';
 import type { Facts } from './facts.ts';
@@ -18,13 +18,20 @@ export function dueOf(context: WriteContext, facts: Known, changed: string[]): D
   if (changed.length === 0) return undefined;
   const { state = {} } = facts.baseline ?? {};
   const comparison = comparisonFor(context, facts.sources, state);
-  const config = fingerprint(bareEntries(comparison.digestsAfterRestart)).slice(0, 16);
+  const config = nameOf(comparison);
   const changes = changed.map((id) => {
     const change = comparison.changes.find((each) => each.id === id) ?? { id, managers: [] };
     return describe(change, context, facts, comparison);
   });
   const since = Math.min(state.pending?.since ?? context.now, ...changes.map(({ at = context.now }) => at));
-  return { config, changes, since, approved: state.approved?.config === config };
+  // The digest key may have been replaced since the approval.
+  const key = state.approved && keyWithId(context.key, state.key);
+  const approved = key && nameOf(comparisonFor({ ...context, key }, facts.sources, state));
+  return { config, changes, since, approved: approved !== undefined && approved === state.approved?.config };
+}
+
+function nameOf({ digestsAfterRestart }: SourceComparison): string {
+  return fingerprint(bareEntries(digestsAfterRestart)).slice(0, 16);
 }
 
 function describe(
@@ -106,7 +113,7 @@ export function withConsent(
     };
     return { ...outcome, changed: [], reasons: [], state: { ...state, ...dismissal } };
   }
-  const approved =
-    due && (consent === 'approve' ? { config: due.config, by } : due.approved ? before.approved : undefined);
+  const approver = consent === 'approve' ? by : due?.approved ? before.approved?.by : undefined;
+  const approved = due && approver !== undefined ? { config: due.config, by: approver } : undefined;
   return { ...outcome, state: { ...state, approved, dismissed: state.sources && before.dismissed } };
 }

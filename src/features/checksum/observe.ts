@@ -82,6 +82,8 @@ export function observe(
     for (const state of states) {
       const entry = state.sources?.[use.id];
       if (entry) view(keyWithId(key, entry.key ?? state.key), entry);
+      // An approval names the config under the state's own key.
+      if (entry?.key) view(keyWithId(key, state.key), selection);
     }
   }
   const mayHoldCertificate = source && selection && sourceTypeNamed(ref.kind)?.sensitive;
