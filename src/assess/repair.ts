@@ -16,9 +16,9 @@ export function fixFor(
   { changes, since }: Due,
   now: number,
 ): Pick<Restart, 'fix'> & { againAt?: number } {
-  const { rollout, rolled, progress } = workload;
+  const { rollout, rolled, progress, newSources = [] } = workload;
   const { pods = [], onTrial, fault } = rollout;
-  const delivered = [...(rolled?.sources ?? []), ...(rolled?.unproved ?? [])];
+  const delivered = [...(rolled?.sources ?? []), ...(rolled?.unproved ?? []), ...newSources];
   const isDown = progress.available === 0 && onTrial && !rolled?.unhealthy;
   const mendsRollout = onTrial && changes.some(({ id }) => delivered.includes(id));
   // A pod that was replaced or scaled up while the change before waited has started on it too.

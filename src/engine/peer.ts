@@ -1,4 +1,5 @@
 // From a stored workload to what the gates ask about it. The controller, the webhook and the commands all go this way.
+import { newerThanEarlier } from '../features/going-back/revisions.ts';
 import type { WorkloadFacts } from '../gates/peer.ts';
 import { leftBehind } from '../model/rollout-messages.ts';
 import { stampOf } from '../model/template.ts';
@@ -28,6 +29,7 @@ export function workloadFacts(context: WriteContext): WorkloadFacts {
     stamp: stampOf(object),
     loan: loan && { lender: loan.lender, generation: loan.generation },
     rolled: storedState.rolled,
+    newSources: storedState.earlier && newerThanEarlier(storedState),
     pending: storedState.pending,
     held: held.length > 0 ? held : undefined,
     leftBehind: leftBehind(title, progress, storedState),

@@ -32,6 +32,8 @@ export interface WorkloadFacts {
   loan?: Pick<Loan, 'lender' | 'generation'>;
   /** The rest is from its state. */
   rolled?: Rolled;
+  /** The sources that are new to its pods. Unlike `rolled`, this outlasts a write that got past the webhook. */
+  newSources?: string[];
   pending?: { since: number; sources: string[] };
   /** The sources that its new pods read a copy of. */
   pinned?: string[];

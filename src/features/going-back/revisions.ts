@@ -57,6 +57,17 @@ export function withEarlier(state: State, pending: RevisionState['pending'], nex
     .map((revision) => withPending(revision, pending));
 }
 
+/** The sources of which the current pod template has newer data than one before it. */
+export function newerThanEarlier({ key, sources = {}, earlier = [] }: State): string[] {
+  const isNewer = (id: string, revision: RevisionState): boolean => {
+    const [old, now] = [revision.sources?.[id], sources[id]];
+    return (old?.key ?? revision.key) === (now?.key ?? key)
+      ? old?.digest !== now?.digest
+      : revision.pending?.sources.includes(id) === true;
+  };
+  return Object.keys(sources).filter((id) => earlier.some((revision) => isNewer(id, revision)));
+}
+
 export function withPending(revision: RevisionState, more: RevisionState['pending']): RevisionState {
   if (!more) return revision;
   const recheck = Object.entries(revision.recheck ?? {});
