@@ -11,9 +11,15 @@ import { holdingsOf, type Holdings } from './holdings.ts';
 import { withWaitingChange } from './pace.ts';
 import { unblocking } from './repair.ts';
 import { behindSince, peerOf } from './rollout.ts';
-import type { Assessment, Memory, Snapshot, Standing, Waiting } from './snapshot.ts';
+import type { Action, Assessment, Memory, Snapshot, Standing, Waiting } from './snapshot.ts';
 import { turnOf } from './waits.ts';
-import { certificateWarning, churnWarning, rollingMessage, stuckMessage } from './words.ts';
+import {
+  certificateWarning,
+  churnWarning,
+  heldCertificateWarning,
+  rollingMessage,
+  stuckMessage,
+} from './words.ts';
 
 export function assess(snapshot: Snapshot, before: Memory, now: number): Assessment {
   const { facts, reading, inactive } = snapshot;
@@ -45,7 +51,7 @@ export function assess(snapshot: Snapshot, before: Memory, now: number): Assessm
     waiting,
     events: [
       waiting && eventFor(waiting, peer),
-      turn && certificateWarning(turn.restart, turn.waiting, world),
+      heldCertificateWarning(peer, now) ?? (turn && certificateWarning(turn.restart, turn.waiting, world)),
       standing.state === 'stuck' && peer.rolled?.sources.length
         ? { reason: 'RolloutStuck' as const, text: standing.message }
         : undefined,
@@ -53,7 +59,7 @@ export function assess(snapshot: Snapshot, before: Memory, now: number): Assessm
     warnings: [...gateWarnings(peer, world), turn && churnWarning(turn.restart, turn.waiting)].filter(
       (event) => event !== undefined,
     ),
-    action: (turn ? turn.action : record) ?? repair.action,
+    action: (turn ? turn.action : (record ?? reloadStep(peer, snapshot))) ?? repair.action,
     memory: turn?.memory ?? {
       behindSince: memory.behindSince,
       pace: withWaitingChange(peer.pace, undefined, now),
@@ -80,7 +86,7 @@ function standingOf(peer: Peer, holdings: Holdings, waiting: Waiting | undefined
     return { state, reason: waiting.reason, sources: waiting.sources, message: waiting.message };
   }
   if (rollout.phase !== 'done') {
-    const reason = rollout.phase === 'draining' ? rollout.phase : '';
+    const reason = rollout.phase === 'replacing' ? '' : rollout.phase;
     return { state: 'rolling', reason, sources, message: rollingMessage(peer) };
   }
   if (!held || holdings.hold === 'unknown') return atRest(holdings);
@@ -89,6 +95,13 @@ function standingOf(peer: Peer, holdings: Holdings, waiting: Waiting | undefined
     why: `only the chart version changed (${listed(held)})`,
   });
   return { state: 'held', reason: 'chart-noise', sources: [], message };
+}
+
+/** Not while another change waits: that has reached the files too, and has passed no gate. */
+function reloadStep({ rollout, settings }: Peer, { reading, reloading }: Snapshot): Action | undefined {
+  const step = rollout.reload?.next;
+  if (!step || reloading || settings.mode.value !== 'enforce') return undefined;
+  return reading ? { do: 'reload', step } : { do: 'read' };
 }
 
 function needsPods({ replacement, progress, rolled, rollout }: Peer, { state }: Standing): boolean {

@@ -13,7 +13,7 @@ const START_MS = 10_000;
 /** Whether the change may be the fix for pods that started on the change before it, or when it will count as that. */
 export function fixFor(
   workload: Peer,
-  { changes, since }: Due,
+  { changes, since, reloads }: Due,
   now: number,
 ): Pick<Restart, 'fix'> & { againAt?: number } {
   const { rollout, rolled, progress, newSources = [] } = workload;
@@ -31,6 +31,8 @@ export function fixFor(
     .map((pod) => (pod.crashing ? Infinity : now - pod.since));
   if ((mendsRollout || isDown) && (fault?.reason === 'crashing' || fault?.reason === 'progress-deadline'))
     failures.push(Infinity);
+  // Those pods still serve, so a restart has to pass the gates.
+  if (mendsRollout && reloads && fault?.reason === 'reload-failed') failures.push(Infinity);
   if (failures.length === 0) return {};
   const failingMs = Math.max(...failures);
   const isFix = failingMs >= START_MS || (mendsRollout && progress.available === 0);

@@ -4,6 +4,7 @@ import type { Pace, Peer, Rollout, WorkloadFacts } from '../gates/peer.ts';
 import type { PodSummary } from '../model/pod-summary.ts';
 import { isHealthy, isStill } from '../model/progress.ts';
 import { paceOf, PROGRESS_DEADLINE_MS } from './pace.ts';
+import { withReload } from './reload.ts';
 import type { Memory, Sighting } from './snapshot.ts';
 
 /** A kubelet waits at most five minutes before it starts a container again, and a crash can take as long. */
@@ -18,7 +19,8 @@ export function peerOf(sighting: Sighting, memory: Memory, now: number): Peer {
   const pace = paceOf(facts, memory.pace, now);
   const pods =
     behindSince === undefined ? sighting.pods : sighting.pods?.map((pod) => notAfter(pod, behindSince, now));
-  return { ...facts, rollout: rolloutOf({ ...sighting, pods }, pace, now), pace, waiting, starting, unread };
+  const rollout = withReload(rolloutOf({ ...sighting, pods }, pace, now), { facts, pods }, now);
+  return { ...facts, rollout, pace, waiting, starting, unread };
 }
 
 /** Set while a pod reports a time that has not come yet, as after the clock was set back. */
@@ -40,7 +42,7 @@ function rolloutOf(sighting: Sighting, pace: Pace | undefined, now: number): Rol
   const fresh = pods?.filter(({ current }) => current) ?? [];
 
   // A pod that fails after the rollout has ended does not take it up again.
-  const isOpen = rolled !== undefined && !rolled.ended && pace?.endedAt === undefined;
+  const isOpen = rolled !== undefined && !rolled.ended && !rolled.reload && pace?.endedAt === undefined;
   const replacing = !progress.finished && (isOpen || (!progress.replaced && progress.available > 0));
   // Pods that have crashed ever since the rollout began are still part of it.
   const crashes = Math.max(0, ...fresh.map(({ restarts }) => restarts));
@@ -67,7 +69,8 @@ function rolloutOf(sighting: Sighting, pace: Pace | undefined, now: number): Rol
 function isCurrent(pod: PodSummary, { kind, progress, rolled, stamp }: WorkloadFacts): boolean {
   if (progress.revision !== undefined) return kind.revisions?.hashOf(pod) === progress.revision;
   if (pod.stamp !== stamp) return false;
-  if (!rolled || rolled.stamp !== undefined || (progress.replaced && pod.goneBy === undefined)) return true;
+  if (!rolled || rolled.reload || rolled.stamp !== undefined) return true;
+  if (progress.replaced && pod.goneBy === undefined) return true;
   return pod.createdAt + 1000 > Date.parse(rolled.at);
 }
 

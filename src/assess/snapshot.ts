@@ -1,6 +1,6 @@
 // What an assessment goes by, and what it gives.
 import type { Surroundings, World } from '../gates/gate.ts';
-import type { Pace, Peer, WorkloadFacts } from '../gates/peer.ts';
+import type { Pace, Peer, ReloadStep, WorkloadFacts } from '../gates/peer.ts';
 import type { Due } from '../model/change.ts';
 import type { LastingEvent, WorkloadEvent } from '../model/event-reasons.ts';
 import type { Pod } from '../model/objects.ts';
@@ -23,6 +23,8 @@ export interface Snapshot extends Sighting, Omit<World, 'now' | 'peers'> {
   reading?: Reading;
   /** Why the last delivery did not happen. It completes "configmap/app changed, but ...". */
   failure?: string;
+  /** A step of its reload is under way. */
+  reloading?: boolean;
   /** A command has the controller's own word on what the change waits for, and does not ask the gates. */
   reported?: Waiting;
   /** A command's evidence, for what no digest can tell. */
@@ -84,6 +86,7 @@ export type Action =
   | { do: 'record' }
   | { do: 'deliver'; config: string; fix: boolean }
   | { do: 'undo'; stamp: string }
+  | { do: 'reload'; step: ReloadStep }
   | { do: 'unblock'; pods: PodSummary[] };
 
 export interface Standing {

@@ -50,7 +50,7 @@ export function turnOf(snapshot: Snapshot, peer: Peer, due: Due, memory: Memory,
   const waitingFor = (wait: Wait): Waiting => ({
     ...wait,
     ...change,
-    message: waitMessage(peer, changed, wait),
+    message: waitMessage(peer, due, wait),
   });
 
   if (reported) return turn({ ...reported, ...change });
@@ -71,7 +71,11 @@ export function turnOf(snapshot: Snapshot, peer: Peer, due: Due, memory: Memory,
     return turn(waitingFor(wait), { againAt, readAt: wait.polls ? wait.until : undefined });
   }
   if (restart.by === 'audit') {
-    const message = stated({ code: 'config-changed', sources: changed }, peer.title, true).text;
+    const message = stated(
+      { code: 'config-changed', sources: changed, reloads: due.reloads },
+      peer.title,
+      true,
+    ).text;
     return turn({ ...change, reason: 'audit', message }, { action: { do: 'record' } });
   }
   const action: Action = { do: 'deliver', config: due.config, fix: fix !== undefined };
@@ -79,7 +83,7 @@ export function turnOf(snapshot: Snapshot, peer: Peer, due: Due, memory: Memory,
     const advice = 'To find the cause, run: evenkeel doctor';
     return turn(waitingFor({ reason: 'webhook', why: failure, advice, event: 'DeliveryFailed' }), { action });
   }
-  const message = `${peer.title} is about to restart: ${listed(changed)} changed`;
+  const message = `${peer.title} is about to ${due.reloads ? 'reload' : 'restart'}: ${listed(changed)} changed`;
   return turn({ ...change, reason: 'settling', message }, { action });
 }
 
@@ -103,7 +107,7 @@ function keptBack(peer: Peer, missing: string[] = []): Wait | undefined {
   return { reason: 'notify', why: 'on-change is notify', advice, event: 'ConfigStale' };
 }
 
-function waitMessage({ title, replacement }: Peer, changed: string[], { why, advice }: Wait): string {
-  const what = `${title} not ${replacement ? 'restarted' : 'run'} yet`;
-  return sentence({ what, why: `${listed(changed)} changed, but ${why}`, advice });
+function waitMessage({ title, replacement }: Peer, due: Due, { why, advice }: Wait): string {
+  const what = `${title} not ${due.reloads ? 'reloaded' : replacement ? 'restarted' : 'run'} yet`;
+  return sentence({ what, why: `${listed(idsOf(due))} changed, but ${why}`, advice });
 }

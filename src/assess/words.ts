@@ -13,10 +13,16 @@ import type { Waiting } from './snapshot.ts';
 const CERTIFICATE_MARGIN_MS = 7 * 86_400_000;
 const CHURN_STREAK = 5;
 
-export function stuckMessage(
-  { title, namespace, rolled }: Peer,
-  { reason, detail = '' }: NonNullable<Rollout['fault']>,
-): string {
+export function stuckMessage(workload: Peer, { reason, detail = '' }: NonNullable<Rollout['fault']>): string {
+  const { title, namespace, rolled } = workload;
+  if (reason === 'reload-failed' && rolled)
+    return sentence({
+      what: `${title} keeps its pods, and its reload has stopped`,
+      why: `${deliveredBy(rolled)} changed, but ${detail}`,
+      advice:
+        'If that change or evenkeel.dev/reload is wrong, correct it, and the reload goes on. ' +
+        `If new pods would start on this config, you can run: ${restartCommand(workload)}`,
+    });
   const what = `${title} is not finishing its rollout`;
   const look = `To see why, run: kubectl describe ${title} -n ${namespace}`;
   if (reason === 'quota') {
@@ -41,6 +47,14 @@ export function stuckMessage(
 
 export function rollingMessage({ title, rolled, rollout }: Peer): string {
   const why = rolled?.sources.length ? `${deliveredBy(rolled)} changed` : 'its pod template changed';
+  if (rollout.phase === 'reloading') {
+    const { done, of } = rollout.reload ?? {};
+    return sentence({
+      what: `${title} is reloading`,
+      why,
+      advice: of ? `${done} of ${of} pods are done` : undefined,
+    });
+  }
   const advice =
     rollout.phase === 'draining' ? 'Its new pods are Ready, and its old ones have not ended yet' : undefined;
   return sentence({ what: `${title} is restarting`, why, advice });
@@ -66,6 +80,19 @@ export function certificateWarning(
   const text =
     `${workload.title} may fail at ${printTime(first.expires)}: its pods hold a certificate from ${first.id} that expires then, ` +
     `and ${wait}. To give them the new one now, run: ${restartCommand(workload)}`;
+  return { reason: 'CertificateExpiring', text };
+}
+
+/** The state has the new certificate, and the pods keep the old one until their reload succeeds. */
+export function heldCertificateWarning(
+  { title, rolled, rollout }: Peer,
+  now: number,
+): WorkloadEvent | undefined {
+  const [[id, expires] = ['', Infinity]] = Object.entries(rolled?.reload?.expires ?? {}).sort(
+    (a, b) => a[1] - b[1],
+  );
+  if (rollout.fault?.reason !== 'reload-failed' || expires > now + CERTIFICATE_MARGIN_MS) return undefined;
+  const text = `${title} may fail at ${printTime(expires)}: its pods hold a certificate from ${id} that expires then, and their reload has stopped`;
   return { reason: 'CertificateExpiring', text };
 }
 

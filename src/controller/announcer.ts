@@ -23,7 +23,7 @@ import { keepAlive } from './lasting-events.ts';
 export interface AnnouncerOptions {
   events: EventSink;
   checks: Pick<Checks, 'owe'>;
-  metrics: Pick<Metrics, 'rolloutsStarted' | 'pullsSkipped' | 'jobsSkipped' | 'audited'>;
+  metrics: Pick<Metrics, 'rolloutsStarted' | 'reloadsStarted' | 'pullsSkipped' | 'jobsSkipped' | 'audited'>;
   records: Pick<RecordStore, 'locationOf'>;
   /** What happened before this time was another leader's to announce. */
   since: number;
@@ -89,9 +89,15 @@ export class Announcer {
     const { events, metrics } = this.#options;
     const { progress, title, replacement } = facts;
     // No pod restarts. Those that keep the old config get an Event of their own.
-    if (progress.manual && progress.manual !== 'partition') return;
+    const reloads = rolled.reload !== undefined;
+    if (progress.manual && progress.manual !== 'partition' && !reloads) return;
     const { text, why } = stated(
-      { code: 'config-changed', sources: rolled.sources, immutable: rolled.immutable },
+      {
+        code: 'config-changed',
+        sources: rolled.sources,
+        immutable: rolled.immutable,
+        reloads: reloads && progress.wanted > 0,
+      },
       title,
     );
     const withNoPods = replacement
@@ -99,7 +105,7 @@ export class Announcer {
       : 'starts a Job';
     const words = progress.wanted === 0 ? `${title} ${withNoPods}: ${why}` : text;
     if (events.emit(subjectOf(facts), { reason: 'ConfigChanged', text: words }, rolled.at))
-      metrics.rolloutsStarted.inc({ by: rolled.by });
+      (reloads ? metrics.reloadsStarted : metrics.rolloutsStarted).inc({ by: rolled.by });
   }
 
   #announceSkips({ served: { facts }, context, before }: News): void {

@@ -97,10 +97,11 @@ export class Assessor {
       const { pods, ...sighting } = sightOf(facts);
       // One that cannot be read at all must not hold up the others for a change that nobody has made.
       const unread = notes.reading?.edits !== edits && (edits > 0 || !notes.failure);
+      const hidden = [...(notes.deleted ?? []), ...(notes.reload?.foreign ?? [])];
       return {
         ...sighting,
         unread,
-        pods: pods?.filter(({ metadata }) => !notes.deleted?.includes(metadata.uid ?? '')),
+        pods: pods?.filter(({ metadata }) => !hidden.includes(metadata.uid ?? '')),
       };
     };
     const peerFor = (served: Served): Peer => peerOf(sight(served), served.notes.memory, Date.now());
@@ -128,6 +129,7 @@ export class Assessor {
         peers: () => view.peers(),
         reading: notes.reading?.rolledAt === facts.rolled?.at ? notes.reading : undefined,
         failure: notes.failure?.ofDelivery,
+        reloading: notes.reload?.busy && notes.reload.of === facts.rolled?.at,
         namespaceAnnotations: namespaces.cached(namespace)?.metadata.annotations ?? {},
         homeAnnotations: homeAnnotations(),
         helmWaitMs,

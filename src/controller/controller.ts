@@ -6,6 +6,7 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Term } from '../kube/lease.ts';
 import type { Namespaces } from '../kube/namespaces.ts';
 import type { Nodes } from '../kube/nodes.ts';
+import type { PodCalls } from '../kube/pod-calls.ts';
 import type { RecordStore } from '../kube/records.ts';
 import type { Watches } from '../kube/watches.ts';
 import type { DigestKey } from '../model/digest.ts';
@@ -30,6 +31,7 @@ import { OutageProbe } from './outage-probe.ts';
 import { PullRecorder } from './pull-recorder.ts';
 import { WorkQueue } from './queue.ts';
 import { Reconciler } from './reconciler.ts';
+import { Reloads } from './reloads.ts';
 import { RunRecorder } from './run-recorder.ts';
 import { Scans } from './scans.ts';
 import { SourceFilter } from './source-filter.ts';
@@ -37,6 +39,7 @@ import { idOf, namespaceOf, type WorkloadId, type WorkloadRef } from './workload
 
 export interface ControllerOptions {
   client: KubeClient;
+  podCalls?: PodCalls;
   watches: Watches;
   reader: FactReader;
   cluster: ClusterReader;
@@ -117,6 +120,7 @@ export class Controller implements Inputs {
       reader: withCachedAwaiters(given.reader, cache),
       assessor,
       announcer,
+      reloads: new Reloads({ ...options, events, wake: (namespace) => assessor.wake(namespace) }),
       queue,
     });
     this.workloads = cache;

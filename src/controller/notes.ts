@@ -20,5 +20,7 @@ export interface Notes {
   audit?: AuditTrial;
   /** The UIDs of pods that have been deleted, until the watch says so too. */
   deleted?: string[];
+  /** For the reload `of`: a step is under way, how many in a row achieved nothing, and the UIDs of pods that are not its own. */
+  reload?: { of: string; busy?: boolean; idle: number; foreign: string[] };
   lasting: Lasting[];
 }

@@ -11,11 +11,13 @@ import { adoptUnread, record, type BookkeepingOptions } from './bookkeeping.ts';
 import type { Served, Tracked } from './cache.ts';
 import type { WorkQueue } from './queue.ts';
 import { lookAt, type Look, type ReadingOptions } from './reading.ts';
+import type { Reloads } from './reloads.ts';
 import type { WorkloadId } from './workload-id.ts';
 
 export interface ReconcilerOptions extends ReadingOptions, Omit<BookkeepingOptions, 'reader'> {
   assessor: Assessor;
   announcer: Announcer;
+  reloads: Pick<Reloads, 'start'>;
   queue: Pick<WorkQueue<WorkloadId>, 'add' | 'forget'>;
 }
 
@@ -80,6 +82,8 @@ export class Reconciler {
           unrecorded: false,
           recheckAt: (await record(look, this.#options)) ?? look.reading.recheckAt,
         });
+      case 'reload':
+        return this.#options.reloads.start(look, action.step);
       case 'unblock':
         for (const pod of action.pods) {
           if (await deleteBlocker(pod, this.#options)) this.#options.announcer.unblocked(served, pod);

@@ -7,6 +7,7 @@ import { badSettings } from '../model/reasons.ts';
 import { templateHash, withStamp } from '../model/template.ts';
 import { adoptOrphans } from './decide-orphans.ts';
 import { placePrePuller } from './decide-pre-puller.ts';
+import { withReloads } from './decide-reload.ts';
 import { decideUpdate } from './decide-update.ts';
 import type { Facts } from './facts.ts';
 import { comparisonFor, digestsOf, type Outcome } from './outcome.ts';
@@ -16,8 +17,9 @@ export function decideLongRunning(context: WriteContext, facts: Facts): Outcome 
   const { oldObject: live } = context;
   const placed = placePrePuller(context, facts);
   const comparison = comparisonFor(context, facts.sources, facts.baseline?.state);
-  const outcome = live
-    ? decideUpdate(context, facts, { live, sent: placed.object, comparison })
+  const update = live && { live, sent: placed.object, comparison, before: facts.baseline?.state };
+  const outcome = update
+    ? withReloads(decideUpdate(context, facts, update), update)
     : create(context, facts, placed.object, comparison);
   return {
     ...outcome,

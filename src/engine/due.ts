@@ -7,6 +7,7 @@ import type { Change, Due } from '../model/change.ts';
 import { fingerprint, keyWithId } from '../model/digest.ts';
 import type { Rolled, State } from '../model/state.ts';
 import { sourceTypeNamed } from '../sources/index.ts';
+import { isReload } from './decide-reload.ts';
 import type { Facts } from './facts.ts';
 import { comparisonFor, type Outcome } from './outcome.ts';
 import type { WriteContext } from './write-context.ts';
@@ -18,7 +19,8 @@ export function dueOf(context: WriteContext, facts: Known, changed: string[]): D
   if (changed.length === 0) return undefined;
   const { state = {} } = facts.baseline ?? {};
   const comparison = comparisonFor(context, facts.sources, state);
-  const config = nameOf(comparison);
+  const reloads = isReload(changed, comparison) || undefined;
+  const config = nameOf(comparison, reloads);
   const changes = changed.map((id) => {
     const change = comparison.changes.find((each) => each.id === id) ?? { id, managers: [] };
     return describe(change, context, facts, comparison);
@@ -26,12 +28,15 @@ export function dueOf(context: WriteContext, facts: Known, changed: string[]): D
   const since = Math.min(state.pending?.since ?? context.now, ...changes.map(({ at = context.now }) => at));
   // The digest key may have been replaced since the approval.
   const key = state.approved && keyWithId(context.key, state.key);
-  const approved = key && nameOf(comparisonFor({ ...context, key }, facts.sources, state));
-  return { config, changes, since, approved: approved !== undefined && approved === state.approved?.config };
+  const approved = key && nameOf(comparisonFor({ ...context, key }, facts.sources, state), reloads);
+  const isApproved = approved !== undefined && approved === state.approved?.config;
+  return { config, changes, since, reloads, approved: isApproved };
 }
 
-function nameOf({ digestsAfterRestart }: SourceComparison): string {
-  return fingerprint(bareEntries(digestsAfterRestart)).slice(0, 16);
+/** What has passed the gates as a reload must not be delivered as a restart. */
+function nameOf({ digestsAfterRestart }: SourceComparison, reloads?: boolean): string {
+  const entries = bareEntries(digestsAfterRestart);
+  return fingerprint(reloads ? [entries] : entries).slice(0, 16);
 }
 
 function describe(

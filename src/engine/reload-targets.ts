@@ -29,16 +29,23 @@ export async function reloadTargets(
   }
   return (pod) => {
     const targets: ReloadTargets = new Map();
-    for (const { mounted, ...ref } of referencesOf(pod.spec)) {
-      const id = sourceId(ref);
-      const place = mounted && sources.has(id) ? placeIn(pod, mounted) : undefined;
-      if (!mounted || !place) continue;
-      const files = targets.get(place.container) ?? new Map<string, string | undefined>();
-      targets.set(place.container, files);
-      // The kubelet swaps all of a volume's files at once, so the few keys that the state names are enough.
-      for (const name of keys[id] ?? []) {
-        const path = mounted.items.length > 0 ? mounted.items.find((item) => item.key === name)?.path : name;
-        if (path) files.set(posix.join('/', place.path, path), hashOf(ref.kind, sources.get(id), name));
+    const references = Map.groupBy(referencesOf(pod.spec), sourceId);
+    for (const [id, source] of sources) {
+      const mounts = (references.get(id) ?? []).flatMap(({ mounted, kind }) => {
+        const place = mounted && placeIn(pod, mounted);
+        if (!place) return [];
+        // The kubelet swaps all of a volume's files at once, so the few keys that the state names are enough.
+        const files = (keys[id] ?? []).flatMap((name) => {
+          const path =
+            mounted.items.length > 0 ? mounted.items.find((item) => item.key === name)?.path : name;
+          return path ? [[posix.join('/', place.path, path), hashOf(kind, source, name)] as const] : [];
+        });
+        return [{ container: place.container, files }];
+      });
+      const touched = mounts.filter(({ files }) => files.length > 0);
+      for (const { container, files } of touched.length > 0 ? touched : mounts) {
+        const known = targets.has(container) ? targets.get(container) : [];
+        targets.set(container, known && files.length > 0 ? new Map([...known, ...files]) : undefined);
       }
     }
     return targets;

@@ -26,7 +26,8 @@ export function asRestartOnly(context: WriteContext, facts: Facts, outcome: Outc
   if (!live || !(path || (restartsThrough && caller === 'controller'))) return outcome;
   const { object, state, reasons } = outcome;
   const has = (wanted: string): boolean => reasons.some(({ code }) => code === wanted);
-  if (!has('config-changed') || has('template-changed') || has('went-back')) {
+  const restarts = reasons.some((reason) => reason.code === 'config-changed' && !reason.reloads);
+  if (!restarts || has('template-changed') || has('went-back')) {
     // A replace would drop the time, and with it a restart that is under way.
     const keeps = path && valueAt(object, path) === undefined && !kind.progress(live).replaced;
     return keeps ? { ...outcome, object: withValue(object, path, valueAt(live, path)) } : outcome;

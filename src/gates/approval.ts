@@ -55,7 +55,7 @@ export const approval: Gate = {
 export function objectionTo(restart: Restart): Objection | undefined {
   const { workload, approved, fix } = restart;
   const setting = workload.settings.approval.value;
-  if (approved || setting === 'never') return undefined;
+  if (approved || restart.reloads || setting === 'never') return undefined;
   if (workload.replacement && isStill(workload.progress)) return undefined;
   if (fix) return password(restart) ?? (fix.failingMs < SLOW_START_MS ? repeat(restart) : undefined);
   const always = setting === 'always' ? { why: 'approval is always' } : undefined;

@@ -37,5 +37,6 @@ function holdsSlot(peer: Peer): boolean {
   const { pace, rolled, rollout, starting } = peer;
   if (starting && needsSlot(peer)) return true;
   const crashedLate = rolled?.slot === true && rollout.fault?.reason === 'crashing';
-  return (pace?.slot === true || crashedLate) && !isRefused(peer);
+  const reloads = rollout.phase === 'reloading' && rolled?.by === 'controller' && !rolled.unhealthy;
+  return (pace?.slot === true || crashedLate || reloads) && !isRefused(peer);
 }

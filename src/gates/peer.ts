@@ -58,8 +58,13 @@ export interface Peer extends WorkloadFacts {
 /** How the pods of the current pod template are doing. */
 export interface Rollout {
   /** While it is `draining`, the new pods serve, and old ones are still within their grace period. */
-  phase: 'replacing' | 'draining' | 'done';
-  fault?: { reason: 'crashing' | 'quota' | 'refused' | 'progress-deadline'; detail?: string };
+  phase: 'replacing' | 'reloading' | 'draining' | 'done';
+  fault?: {
+    reason: 'crashing' | 'quota' | 'refused' | 'progress-deadline' | 'reload-failed';
+    detail?: string;
+  };
+  /** For a reload: what is to be done now, and how many of the pods that need it have had it. */
+  reload?: { next?: ReloadStep; done?: number; of?: number };
   /** It is unfinished or recent, so what goes wrong now is put down to it. */
   onTrial: boolean;
   /** Since when all its pods have been Ready with no container restart. */
@@ -69,6 +74,9 @@ export interface Rollout {
   /** When time alone changes any of this. */
   changesAt?: number;
 }
+
+/** Call these pods, or record that all have been called. */
+export type ReloadStep = { pods: PodSummary[] } | { endedAt: number };
 
 export interface Pace {
   /** `rolled.at` of the last rollout seen. */

@@ -22,7 +22,9 @@ export function isWorthWaitingFor(peer: Peer): boolean {
 
 /** Pods that crash after they have replaced the old ones have not finished the rollout. */
 function isRollingOut({ rollout }: Peer): boolean {
-  return rollout.phase === 'replacing' || rollout.fault?.reason === 'crashing';
+  return (
+    rollout.phase === 'replacing' || rollout.phase === 'reloading' || rollout.fault?.reason === 'crashing'
+  );
 }
 
 export function isRestarting(peer: Peer): boolean {

@@ -35,6 +35,8 @@ export interface Due {
   approved?: boolean;
   /** It would bring back the config that an undo has left. */
   undone?: boolean;
+  /** The pods stay, and are told to reload. */
+  reloads?: boolean;
 }
 
 export function idsOf({ changes }: Pick<Due, 'changes'>): string[] {

@@ -3,6 +3,7 @@ import type { PublishedWait } from './published-wait.ts';
 /** The reason of every Event, with its type. Operators select on both, so they are a public interface. */
 export const EVENT_TYPES = {
   ConfigChanged: 'Normal',
+  ConfigReloaded: 'Normal',
   RolloutWaiting: 'Normal',
   RolloutQueued: 'Warning',
   RolloutStuck: 'Warning',

@@ -63,6 +63,12 @@ function wordsFor(reason: Reason, workload: string): Words {
     case 'config-changed':
       if (reason.runs)
         return { what: `${workload} starts a Job`, would: `start a Job of ${workload}`, why: changed };
+      if (reason.reloads)
+        return {
+          what: `${workload} keeps its pods`,
+          would: `reload ${workload}`,
+          why: `${changed}, and a reload delivers that`,
+        };
       return {
         what: `${workload} restarts`,
         would: `restart ${workload}`,
@@ -73,12 +79,6 @@ function wordsFor(reason: Reason, workload: string): Words {
       };
     case 'config-reread':
       return { what: `${workload} needs no restart`, why: `${changed}, but ${reason.because}` };
-    case 'config-reloaded':
-      return {
-        what: `${workload} keeps its pods`,
-        would: `reload ${workload}`,
-        why: `${changed}, and they are told to reload`,
-      };
     case 'template-changed':
       return { what: `${workload} restarts`, why: `its pod template changed (${listed(reason.fields)})` };
     case 'config-stale':

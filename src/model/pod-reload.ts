@@ -1,8 +1,9 @@
 // How far one pod's reload has come. It is kept on the pod, so that a new leader carries on, and a command sees it.
 import * as z from 'zod/mini';
+import { fingerprint } from './digest.ts';
 import { RELOADED } from './names.ts';
 import type { Metadata } from './objects.ts';
-import { isCall, type Reload } from './reload-setting.ts';
+import { isCall, type Reload, type ReloadCall } from './reload-setting.ts';
 import { optionsOf, type Settings } from './settings.ts';
 import { parseVersioned } from './state.ts';
 
@@ -10,6 +11,7 @@ import { parseVersioned } from './state.ts';
 export const KUBELET_DELAY_MS = 95_000;
 
 const VERSION = 1;
+const RETRY_MS = { least: 10_000, most: 600_000 };
 
 /** Never any text of the program's, which may quote a Secret. `code` is the HTTP status or the exit code. */
 const failure = z.object({
@@ -51,5 +53,27 @@ export function reloadIn(settings: Settings): Reload {
   return isCall(value) && !optionsOf(settings).reloadPods ? { way: 'auto' } : value;
 }
 
-/** By container, and then by path: the SHA-256 that a changed file is to have, or undefined where it is to be gone. */
-export type ReloadTargets = Map<string, Map<string, string | undefined>>;
+export function callIn(settings: Settings): ReloadCall | undefined {
+  const reload = reloadIn(settings);
+  return isCall(reload) ? reload : undefined;
+}
+
+export function callName(call: ReloadCall): string {
+  return fingerprint(call).slice(0, 8);
+}
+
+/** When a pod's next step is due. A call that failed is tried again, after a pause that doubles. */
+export function nextCallAt(known: ReloadMark | undefined, call: ReloadCall): number {
+  if (!known) return 0;
+  const { step, askedAt, at, failed } = known;
+  if (!failed) return { asked: 0, early: askedAt + KUBELET_DELAY_MS, done: Infinity }[step];
+  return failed.call === callName(call)
+    ? at + Math.min(Math.max(at - askedAt, RETRY_MS.least), RETRY_MS.most)
+    : 0;
+}
+
+/**
+ * By container, and then by path: the SHA-256 that a changed file is to have, or undefined where it is to be gone.
+ * A container has no paths where it is not known which of its files have changed.
+ */
+export type ReloadTargets = Map<string, Map<string, string | undefined> | undefined>;

@@ -1,6 +1,7 @@
 // A pod, reduced to what tells how a rollout is going. Kubernetes gives its times in whole seconds.
 import { STAMP } from './names.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from './objects.ts';
+import { markOf, type ReloadMark } from './pod-reload.ts';
 import { latestStarts } from './pods.ts';
 import { containersOf } from './template.ts';
 
@@ -21,6 +22,8 @@ export interface PodSummary extends KubeObject {
   probedUntil?: number;
   /** Set once it is being deleted: the end of its grace period. */
   goneBy?: number;
+  /** How far its last reload came. */
+  reload?: ReloadMark;
 }
 
 const timeOf = (text: string | undefined): number | undefined => Date.parse(text ?? '') || undefined;
@@ -48,6 +51,7 @@ export function summaryOf(pod: Pod): PodSummary | undefined {
     crashing: containers.some(({ state }) => state?.waiting?.reason === 'CrashLoopBackOff'),
     probedUntil: endOfStartupProbes(pod),
     goneBy: timeOf(metadata.deletionTimestamp),
+    reload: markOf(metadata),
   };
 }
 

@@ -6,9 +6,8 @@ export type Reason = { warn?: boolean } & (
   | { code: 'bad-setting'; problem: string }
   | { code: 'bad-state'; problem: string; untouched?: boolean }
   | { code: 'stamped'; sources: string[] }
-  | { code: 'config-changed'; sources: string[]; immutable?: string[]; runs?: boolean }
+  | { code: 'config-changed'; sources: string[]; immutable?: string[]; runs?: boolean; reloads?: boolean }
   | { code: 'config-reread'; sources: string[]; because: string }
-  | { code: 'config-reloaded'; sources: string[] }
   | { code: 'template-changed'; fields: string[] }
   | { code: 'config-stale'; sources: string[]; restartWith: string }
   | { code: 'config-waiting'; sources: string[]; because?: string }

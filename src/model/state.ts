@@ -54,6 +54,30 @@ const revision = z.object({
   ),
 });
 
+/** What `history` shows of a `rolled` that a reload has taken the place of. */
+const cause = z.object({
+  at: z.string(),
+  by: z.enum(['controller', 'write']),
+  sources: names,
+  keys: z.optional(z.record(z.string(), names)),
+  managers: z.optional(z.record(z.string(), names)),
+  fields: names,
+  approvedBy: z.optional(z.string()),
+  writer: z.optional(z.string()),
+});
+
+const reload = z.object({
+  /** By source id: when the certificate that the pods had until now ends. */
+  expires: z.optional(z.record(z.string(), z.number())),
+  /** The `at` of the first of the unfinished reloads that this one carries on. */
+  since: z.optional(z.string()),
+  /** When the last pod had its call. */
+  ended: z.optional(z.number()),
+  /** The rollout that made the pods, and the last few reloads since, newest first. */
+  rollout: z.optional(cause),
+  earlier: z.optional(z.array(cause)),
+});
+
 const schema = z.extend(revision, {
   /** The templates before this one that may still have pods, newest first. */
   earlier: z.optional(z.array(revision)),
@@ -92,8 +116,8 @@ const schema = z.extend(revision, {
       final: z.optional(z.boolean()),
       /** The field manager of the write that started it. */
       writer: z.optional(z.string()),
-      /** The pods stay, and are told to reload. `expires` is by source id, for the certificates that they had. */
-      reload: z.optional(z.object({ expires: z.optional(z.record(z.string(), z.number())) })),
+      /** The pods stay, and are told to reload. */
+      reload: z.optional(reload),
     }),
   ),
   /** An undo went back to earlier config. `left` has the sources' digests under `key`, until one of them changes. */

@@ -8,6 +8,7 @@ import { ClusterFacts } from '../kube/cluster-facts.ts';
 import type { Term } from '../kube/lease.ts';
 import { Namespaces } from '../kube/namespaces.ts';
 import { Nodes } from '../kube/nodes.ts';
+import type { PodCalls } from '../kube/pod-calls.ts';
 import { RecordStore } from '../kube/records.ts';
 import { Watches } from '../kube/watches.ts';
 import type { DigestKey } from '../model/digest.ts';
@@ -23,6 +24,7 @@ export interface AssemblyOptions {
   client: KubeClient;
   /** Connections for the webhook alone, so that a review never queues behind the controller's reads. */
   reviewClient?: KubeClient;
+  podCalls?: PodCalls;
   /** The user name of Evenkeel's own account. Undefined until it has been looked up. */
   account?: () => string | undefined;
   flags: ServeOptions & { namespace: string };
@@ -45,7 +47,7 @@ export interface Assembly {
 }
 
 export function assemble(options: AssemblyOptions): Assembly {
-  const { client, reviewClient = client, flags, log, metrics, signal } = options;
+  const { client, reviewClient = client, podCalls, flags, log, metrics, signal } = options;
   const { namespace: home, name, readSecrets: readsSecrets, rolloutsPerMinute, helmWait: helmWaitMs } = flags;
   const installation = installationSettings(flags);
   const kinds = kindsOf(installation);
@@ -112,7 +114,7 @@ export function assemble(options: AssemblyOptions): Assembly {
       if (!first) throw new Error('the digest key is not loaded yet');
       const inputs = { client, watches, cluster: reader.cluster, records, namespaces, nodes, home, only };
       controller = new Controller(
-        { ...shared, ...inputs, notifier, rolloutsPerMinute, helmWaitMs, key: () => key ?? first },
+        { ...shared, ...inputs, podCalls, notifier, rolloutsPerMinute, helmWaitMs, key: () => key ?? first },
         term,
       );
       term.signal.addEventListener('abort', () => (controller = undefined));

@@ -15,6 +15,7 @@ import { loadKubeConfig } from '../kube/kubeconfig.ts';
 import { elect, type Term } from '../kube/lease.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { RESOURCES } from '../kube/resources.ts';
+import { podCalls } from '../kube/pod-calls.ts';
 import { httpsTransport, type Transport } from '../kube/transport.ts';
 import { messageOf } from '../model/errors.ts';
 import { installationSettings } from '../model/settings.ts';
@@ -58,6 +59,7 @@ export async function serve(flags: ServeOptions): Promise<void> {
   const evenkeel = assemble({
     client,
     reviewClient: connect(),
+    podCalls: podCalls(config, httpsTransport(config)),
     account: () => account,
     flags,
     log,

@@ -21,6 +21,8 @@ export class Metrics {
     'Rollouts that delivered changed config.',
     ['by'],
   );
+  readonly reloadsStarted = this.#counter('reloads_started_total', 'Changes delivered by a reload.', ['by']);
+  readonly reloadCalls = this.#counter('reload_calls_total', 'Calls that told a pod to reload.', ['result']);
   readonly rolloutsAvoided = this.#counter('rollouts_avoided_total', 'Writes whose chart noise was held.');
   readonly pullsSkipped = this.#counter('pulls_skipped_total', 'Pre-pullers found redundant.');
   readonly jobsSkipped = this.#counter('jobs_skipped_total', 'Jobs completed without a pod.');
@@ -49,6 +51,8 @@ export class Metrics {
       for (const outcome of OUTCOMES) this.#admissions.inc({ kind, outcome }, 0);
     }
     for (const by of ['controller', 'write']) this.rolloutsStarted.inc({ by }, 0);
+    for (const by of ['controller', 'write']) this.reloadsStarted.inc({ by }, 0);
+    for (const result of ['succeeded', 'failed']) this.reloadCalls.inc({ result }, 0);
     for (const action of ['restart', 'hold', 'skip-pull', 'skip-job']) this.audited.inc({ action }, 0);
     for (const result of ['sent', 'failed', 'dropped']) this.notifications.inc({ result }, 0);
   }

@@ -21,6 +21,8 @@ export class MemoryEvenkeel {
   reachable = true;
   /** What it logged as an error, and each review that it gave up on. */
   readonly errors: string[] = [];
+  /** What answers its calls to pods, from its next start on. */
+  podCalls: AssemblyOptions['podCalls'];
 
   readonly #server: ApiServer;
   readonly #flags: AssemblyOptions['flags'];
@@ -81,6 +83,7 @@ export class MemoryEvenkeel {
     );
     const replica = assemble({
       client,
+      podCalls: this.podCalls,
       account: () => ACCOUNT,
       flags: this.#flags,
       log,
