@@ -87,6 +87,15 @@ export class ClusterFacts implements FactReader {
     return found.map(({ metadata }) => metadata.name ?? '');
   }
 
+  async firstSources(namespace: string, kind: SourceKind, limit: number): Promise<Metadata[]> {
+    const type = sourceTypeNamed(kind);
+    if (!type) return [];
+    const query = { limit: String(limit) };
+    const pages = this.#client.pages<KubeObject>(pathOf(type, namespace), { query, metadataOnly: true });
+    for await (const { items } of pages) return (items ?? []).map(({ metadata }) => metadata);
+    return [];
+  }
+
   async releaseMembers(namespace: string, config: ReleaseConfig, key: DigestKey): Promise<ReleaseMember[]> {
     const cacheKey = ({ metadata }: KubeObject): string =>
       `${key.id}/${metadata.uid}/${metadata.resourceVersion}`;

@@ -16,6 +16,8 @@ export interface FactReader {
   source(namespace: string, ref: SourceRef): Promise<ConfigObject | undefined>;
   sourceMetadata(namespace: string, ref: SourceRef): Promise<Metadata | undefined>;
   sourceNames(namespace: string, kind: SourceKind): Promise<string[]>;
+  /** The first so many of a kind, as fresh as a read of each would be. Only a cluster has any use for it. */
+  firstSources?(namespace: string, kind: SourceKind, limit: number): Promise<Metadata[]>;
   /** The ConfigMaps and Secrets that a release owns. */
   releaseMembers(namespace: string, config: ReleaseConfig, key: DigestKey): Promise<ReleaseMember[]>;
   labelReaders(namespace: string): Promise<LabelReader[]>;
