@@ -61,13 +61,15 @@ export function unblocking(
   const revisionOf = (pod: PodSummary): string => kind.revisions?.hashOf(pod) ?? '';
   if (blockers.some((pod) => !Object.hasOwn(restarts, revisionOf(pod)))) return { action: { do: 'read' } };
 
-  const leftAt = Date.parse(rolled?.at ?? '');
+  // A write that got past the webhook has left no time.
+  const leftAt = Date.parse(rolled?.at ?? '') || now;
   const isOurs = (pod: PodSummary): boolean => {
     const madeAt = restarts[revisionOf(pod)] ?? undefined;
     if (revisionOf(pod) !== replacement?.blocking?.completed)
       return madeAt !== undefined || rolled?.fixes !== undefined;
-    // That revision once ran everywhere, so it is to blame only if it was left soon afterwards, or for a fix.
-    const isToBlame = rolled?.fixes !== undefined || leftAt - (madeAt ?? -Infinity) < PROGRESS_DEADLINE_MS;
+    // That revision once ran everywhere, so it is to blame only if it failed or was left soon afterwards, or for a fix.
+    const lastedMs = Math.min(leftAt, pod.since) - (madeAt ?? -Infinity);
+    const isToBlame = rolled?.fixes !== undefined || lastedMs < PROGRESS_DEADLINE_MS;
     return isToBlame && pod.createdAt < leftAt;
   };
   const dueAt = (pod: PodSummary): number =>
