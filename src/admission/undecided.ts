@@ -1,9 +1,8 @@
 // A write that cannot be decided in time keeps what needs no read: the stamp, the state, and the values that are
 // already held. Without them, a replace or a second apply of the same release would restart every pod.
+import { handlingOf } from '../engine/handling.ts';
 import type { Request } from '../engine/request.ts';
-import { withWritersStamp } from '../engine/update.ts';
 import { contextOf, type WriteContext } from '../engine/write-context.ts';
-import { carryForward } from '../features/jobs/skip.ts';
 import { editsBetween, type Edit } from '../model/edits.ts';
 import { PREFIX, STATE } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
@@ -13,14 +12,13 @@ import { denormalise } from '../workloads/normal-form.ts';
 
 export function editsWithoutDecision(request: Request): Edit[] {
   const context = contextOf(request, { metadata: { name: request.namespace } });
-  const { object, oldObject: live, kind, storedState } = context;
+  const { object, oldObject: live, kind } = context;
   if (!live || request.caller !== 'write') return [];
   // The API server is calling for the second time, and the first call was decided.
   const { basis } = readState(object).state;
   if (basis !== undefined && basis === live.metadata.resourceVersion) return [];
 
-  const stamped =
-    kind.role === 'job' ? carryForward(object, live, storedState) : withWritersStamp(context, object, live);
+  const stamped = handlingOf(kind).undecided(context, live);
   const keepsPods = asksOnlyForHeld(context, live, stamped);
   // The stored state describes the live pods. An undo brings the state of the revision that it returns to.
   const [stored, sent] = [live, object].map(({ metadata }) => metadata.annotations?.[STATE]);

@@ -6,6 +6,7 @@ import { unplace } from '../features/pre-pull/placement.ts';
 import { managersOf, type Workload } from '../model/objects.ts';
 import type { State } from '../model/state.ts';
 import { withTemplate, withValues } from '../model/template.ts';
+import { takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import type { Request } from './request.ts';
 
@@ -19,7 +20,7 @@ export function asWritten(
   incomingState: State,
   reinvoked: boolean,
 ): Workload {
-  if (kind.role === 'job') return jobAsWritten(object, incomingState, oldObject === undefined);
+  if (!takesChanges(kind)) return jobAsWritten(object, incomingState, oldObject === undefined);
   let workload = reinvoked ? withValues(object, incomingState.write) : object;
   // Our PATCH also calls other webhooks, and without it nothing would have let them change the template now.
   if (caller === 'adoption' && oldObject && !incomingState.pull)

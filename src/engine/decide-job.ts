@@ -8,8 +8,11 @@ import { carryForward, whyNotSkippable, withCompletions } from '../features/jobs
 import { lastLookAt, ttlFor, withTtl, type TtlCase } from '../features/jobs/ttl.ts';
 import { awaitedDaemonSet } from '../features/pre-pull/awaiter.ts';
 import { hasFinished } from '../model/job-status.ts';
+import { STATE } from '../model/names.ts';
+import type { Workload } from '../model/objects.ts';
 import { badSettings } from '../model/reasons.ts';
 import { howToForce } from '../model/record.ts';
+import { withState } from '../model/state.ts';
 import { withStamp } from '../model/template.ts';
 import { redundancyOf } from './decide-pre-puller.ts';
 import type { Facts } from './facts.ts';
@@ -106,4 +109,10 @@ function create(context: WriteContext, facts: Facts, obstacle: string | undefine
     ],
     changed: [],
   };
+}
+
+/** A Job's immutable fields keep what Evenkeel made of them, or the API server would refuse the update. */
+export function untouchedJob({ object, storedState }: WriteContext, live: Workload): Workload {
+  const carried = carryForward(object, live, storedState);
+  return storedState.skipped ? withState(carried, live.metadata.annotations?.[STATE]) : carried;
 }

@@ -4,6 +4,7 @@ import { isMarkedRedundant, place, unplace, type Placement } from '../features/p
 import { planPull } from '../features/pre-pull/plan.ts';
 import type { Workload } from '../model/objects.ts';
 import type { Reason } from '../model/reasons.ts';
+import { printState, withState } from '../model/state.ts';
 import type { Facts, StoredPrePuller } from './facts.ts';
 import type { WriteContext } from './write-context.ts';
 
@@ -44,4 +45,10 @@ export function redundancyOf(
   const hadWorkToDo = pull.record.value?.pulledBy === object.metadata.uid;
   if (!isRedundant(need) || !(marked || (auditing && !hadWorkToDo))) return undefined;
   return { record: need.record, name: object.metadata.name ?? '' };
+}
+
+/** A pre-puller that Evenkeel has kept off its nodes gets them back. */
+export function withoutPlacement({ object, written, storedState }: WriteContext, live: Workload): Workload {
+  if (!storedState.pull) return object;
+  return withState(written, printState({ ...storedState, pull: undefined }, live, storedState));
 }

@@ -13,11 +13,10 @@ import type { Facts } from './facts.ts';
 import { comparisonFor, type Outcome } from './outcome.ts';
 import type { WriteContext } from './write-context.ts';
 
-type Rendered = Pick<Outcome, 'object' | 'reasons'>;
+export type Rendered = Pick<Outcome, 'object' | 'reasons'>;
 
-export function decideRendered(context: WriteContext, facts: Facts): Rendered {
+export function renderJob(context: WriteContext, facts: Facts): Rendered {
   const { object: workload, settings } = context;
-  if (context.kind.role !== 'job') return renderTemplate(context, facts);
   const hook = isHook(workload.metadata);
   // The template of a Job that stays cannot change, so any edit to it could fail an upgrade.
   const { object, reasons } = hook ? renderTemplate(context, facts) : { object: workload, reasons: [] };
@@ -32,7 +31,7 @@ export function decideRendered(context: WriteContext, facts: Facts): Rendered {
   return { object: ttl === undefined ? object : withTtl(object, ttl), reasons: [...reasons, ...more] };
 }
 
-function renderTemplate(context: WriteContext, facts: Facts): Rendered {
+export function renderTemplate(context: WriteContext, facts: Facts): Rendered {
   const { object, reasons } =
     context.settings.chartNoise.value === 'pass'
       ? { object: context.object, reasons: [] }

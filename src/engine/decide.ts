@@ -1,6 +1,5 @@
 // The one decision function, for the webhook, the controller, `render` and `plan`. It does no I/O.
 import { bareEntries } from '../features/checksum/stamp.ts';
-import { carryForward } from '../features/jobs/skip.ts';
 import type { Decision } from '../model/decision.ts';
 import { valueAt } from '../model/edits.ts';
 import { stated } from '../model/messages.ts';
@@ -10,14 +9,11 @@ import { badSettings, type Reason } from '../model/reasons.ts';
 import { lastDataWrite } from '../model/source.ts';
 import { printState, withState, type Held } from '../model/state.ts';
 import { templateChanges, valuesOf } from '../model/template.ts';
-import { hasLastingPods } from '../workloads/index.ts';
+import { hasLastingPods, takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
-import { decideJob } from './decide-job.ts';
-import { decideLongRunning } from './decide-long-running.ts';
-import { decideRendered } from './decide-rendered.ts';
-import { decideScheduled } from './decide-scheduled.ts';
 import { dueOf, withConsent } from './due.ts';
 import type { Facts } from './facts.ts';
+import { handlingOf } from './handling.ts';
 import { keepImmutable } from './keep-immutable.ts';
 import type { Outcome } from './outcome.ts';
 import { asRestartOnly } from './restart-only.ts';
@@ -26,13 +22,13 @@ import type { WriteContext } from './write-context.ts';
 /** The API server refuses an object whose annotations are larger. */
 export const MAX_ANNOTATION_BYTES = 256 * 1024;
 
-const BY_ROLE = { job: decideJob, scheduled: decideScheduled, 'long-running': decideLongRunning };
-
 /** A decision whose workload is still in its normal form. `held` is set where Evenkeel acted on it. */
 export type Verdict = Omit<Decision, 'edits'> & { held?: Held };
 
 export function decide(context: WriteContext, facts: Facts): Verdict {
   const { oldObject, kind, title } = context;
+  const handling = handlingOf(kind);
+  const untouched = (): Workload => (oldObject ? handling.untouched(context, oldObject) : context.object);
   const audit = context.settings.mode.value === 'audit';
   const verdict = (object: Workload, reasons: Reason[], more?: Partial<Verdict>): Verdict => ({
     object,
@@ -42,23 +38,22 @@ export function decide(context: WriteContext, facts: Facts): Verdict {
     ...more,
   });
 
-  if (context.leftAlone)
-    return verdict(untouched(context), [{ code: 'left-alone', because: context.leftAlone }]);
+  if (context.leftAlone) return verdict(untouched(), [{ code: 'left-alone', because: context.leftAlone }]);
   if (context.caller === 'render') {
-    const { object, reasons } = decideRendered(context, facts);
+    const { object, reasons } = handling.render(context, facts);
     return audit ? verdict(context.object, reasons, { withheld: object }) : verdict(object, reasons);
   }
   const decided = keepImmutable(
     context,
     facts,
-    asRestartOnly(context, facts, BY_ROLE[kind.role](context, facts)),
+    asRestartOnly(context, facts, handling.decide(context, facts)),
   );
   const due = dueOf(context, facts, decided.changed);
   const outcome = withConsent(context, facts, decided, due);
   const { reasons, changed, recheckAt, state } = outcome;
   if (context.stateProblem) reasons.unshift({ code: 'bad-state', problem: context.stateProblem, warn: true });
   const object = withStoredState(context, outcome);
-  if (audit) return verdict(untouched(context), reasons, { changed, due, recheckAt, withheld: object });
+  if (audit) return verdict(untouched(), reasons, { changed, due, recheckAt, withheld: object });
   if (object)
     return verdict(object, reasons, {
       changed,
@@ -68,7 +63,7 @@ export function decide(context: WriteContext, facts: Facts): Verdict {
       held: state.held ?? { labels: {}, annotations: {} },
     });
   const problem = `its annotations have no room for ${STATE}`;
-  return verdict(untouched(context), [{ code: 'bad-state', problem, untouched: true, warn: true }]);
+  return verdict(untouched(), [{ code: 'bad-state', problem, untouched: true, warn: true }]);
 }
 
 function lastWrite({ sources }: Facts): number {
@@ -93,7 +88,7 @@ function withStoredState(
   const { oldObject, written, storedState, now, kind } = context;
   const edited = templateChanges(written, object);
   const sent = edited.any ? valuesOf(written, edited) : undefined;
-  const write = oldObject && kind.role !== 'job' ? { at: now, ...sent } : undefined;
+  const write = oldObject && takesChanges(kind) ? { at: now, ...sent } : undefined;
   const shorter = { ...state, earlier: undefined, sources: state.sources && bareEntries(state.sources) };
   for (const candidate of [state, shorter]) {
     const result = withState(
@@ -103,20 +98,6 @@ function withStoredState(
     if (annotationBytes(result) <= MAX_ANNOTATION_BYTES) return result;
   }
   return undefined;
-}
-
-/**
- * The object as it came, but for the two things that cannot wait for Evenkeel to act on it again: a Job's
- * immutable fields, and a pre-puller that we have kept off its nodes.
- */
-function untouched({ object, oldObject, written, storedState, kind }: WriteContext): Workload {
-  if (!oldObject) return object;
-  if (kind.role === 'job') {
-    const carried = carryForward(object, oldObject, storedState);
-    return storedState.skipped ? withState(carried, oldObject.metadata.annotations?.[STATE]) : carried;
-  }
-  if (!storedState.pull) return object;
-  return withState(written, printState({ ...storedState, pull: undefined }, oldObject, storedState));
 }
 
 function annotationBytes({ metadata }: Workload): number {

@@ -12,14 +12,35 @@ import { isDeploymentsWrite } from './gather-deployment.ts';
 import type { Outcome } from './outcome.ts';
 import { inItsNamespace, type WriteContext } from './write-context.ts';
 
+/** By the field that a kind cannot change: whether a write may differ there by noise, and how it is kept. */
+const FIELDS = {
+  'pod template': {
+    differs: (live: Workload, written: Workload): boolean =>
+      looksLikeNoise(templateChanges(withStamp(live, undefined), withStamp(written, undefined))),
+    keep: keepJobTemplate,
+  },
+  volumeClaimTemplates: {
+    differs: (live: Workload, written: Workload): boolean =>
+      !isDeepStrictEqual(claimsOf(live), claimsOf(written)),
+    keep: keepClaims,
+  },
+};
+
 /**
  * The live workload, if it has such a field and its deployer would only fail. Argo CD would show the kept value as
  * drift, and it and a Flux Kustomization may have been told to answer the refusal by making the object again.
  */
-function liveWithImmutable({ kind, oldObject, written, settings }: WriteContext): Workload | undefined {
-  const hasField = !kind.custom && (kind.role === 'job' || kind.stateful === true);
-  return hasField && holdsNoise(written, settings) && deployerOf(written.metadata)?.toleratesHeldValues
-    ? oldObject
+function liveWithImmutable({
+  kind,
+  oldObject,
+  written,
+  settings,
+}: WriteContext): ({ live: Workload } & (typeof FIELDS)[keyof typeof FIELDS]) | undefined {
+  return kind.immutable &&
+    oldObject &&
+    holdsNoise(written, settings) &&
+    deployerOf(written.metadata)?.toleratesHeldValues
+    ? { live: oldObject, ...FIELDS[kind.immutable] }
     : undefined;
 }
 
@@ -28,25 +49,19 @@ export async function factsForImmutable(
   facts: Facts,
   reader: FactReader,
 ): Promise<Facts> {
-  const { kind, written } = context;
-  const live = liveWithImmutable(context);
-  if (!live || facts.upgrade) return facts;
-  const differs =
-    kind.role === 'job'
-      ? looksLikeNoise(templateChanges(withStamp(live, undefined), withStamp(written, undefined)))
-      : !isDeepStrictEqual(claimsOf(live), claimsOf(written));
-  const release = differs ? await reader.release(inItsNamespace(context)) : undefined;
+  const field = liveWithImmutable(context);
+  if (facts.upgrade || !field?.differs(field.live, context.written)) return facts;
+  const release = await reader.release(inItsNamespace(context));
   return release && isDeploymentsWrite(context, release)
     ? { ...facts, upgrade: await release.stored?.upgrade() }
     : facts;
 }
 
 export function keepImmutable(context: WriteContext, { upgrade }: Facts, outcome: Outcome): Outcome {
-  const live = liveWithImmutable(context);
-  if (!live) return outcome;
-  const keep = context.kind.role === 'job' ? keepJobTemplate : keepClaims;
-  const { object, reasons, held } = keep({
-    live,
+  const field = liveWithImmutable(context);
+  if (!field) return outcome;
+  const { object, reasons, held } = field.keep({
+    live: field.live,
     next: outcome.object,
     upgrade,
     held: context.incomingState.held,

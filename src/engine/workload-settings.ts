@@ -11,6 +11,7 @@ import {
   type Layer,
   type Settings,
 } from '../model/settings.ts';
+import { startsJobs, takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import type { Request } from './request.ts';
 
@@ -35,7 +36,7 @@ export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSe
   const others = readOtherReloaders(object, subject.namespace, { dataOnly });
   const layer = (metadata: Metadata, origin: 'object' | 'namespace', where: string): Layer => {
     const read = readSettings(metadata, origin, where);
-    return kind.role === 'scheduled' ? read : withoutRun(read, where);
+    return startsJobs(kind) ? read : withoutRun(read, where);
   };
   const ofNamespace = layer(namespace.metadata, 'namespace', `namespace ${subject.namespace}`);
   const template = layer(object.spec.template.metadata ?? {}, 'object', `the pod template of ${title}`);
@@ -49,7 +50,7 @@ export function settingsFor(subject: Subject, namespace: KubeObject): WorkloadSe
     own.settings,
   );
   // A CronJob's Jobs copy its pod template, and its problems have been reported for the CronJob.
-  const isCopy = kind.role === 'job' && controllerOf(object) !== undefined;
+  const isCopy = !takesChanges(kind) && controllerOf(object) !== undefined;
   const problems = [
     ...own.problems,
     ...(isCopy ? [] : [...template.problems, ...others.problems, ...notHonoured(subject, settings, others)]),
@@ -67,8 +68,8 @@ function withoutRun(layer: Layer, where: string): Layer {
 /** Reloader runs a CronJob, and restarts an operator's workload too. */
 function asReloaderWould({ kind, object }: Subject): Partial<Settings> {
   return {
-    ...(kind.role === 'scheduled' && { onChange: { value: 'run', origin: 'object' } }),
-    ...(kind.role !== 'job' && controllerOf(object) && { ignore: { value: false, origin: 'object' } }),
+    ...(startsJobs(kind) && { onChange: { value: 'run', origin: 'object' } }),
+    ...(takesChanges(kind) && controllerOf(object) && { ignore: { value: false, origin: 'object' } }),
   };
 }
 
@@ -101,7 +102,7 @@ function notHonoured(
     );
   else if (reload.way === 'http' && object.spec.template.spec.hostNetwork)
     problems.push(`${title} cannot be reloaded through http:, since it uses hostNetwork. Use exec: instead`);
-  if (others.askedOf === 'Reloader' && kind.role === 'job')
+  if (others.askedOf === 'Reloader' && !takesChanges(kind))
     problems.push(`${title} will not run again on a change: Reloader's annotations have no effect on a Job`);
   return problems;
 }
@@ -118,7 +119,7 @@ export function whyNotFollowed(
   if (lender) return `its pod template is that of ${lender}, which is followed in its place`;
   if (kind.custom && object.spec.template.spec.containers.length === 0)
     return `it has no pod template at ${kind.templatePath.join('.')}`;
-  if (kind.role === 'scheduled') {
+  if (startsJobs(kind)) {
     if (settings.onChange.value !== 'run' || caller === 'render')
       return 'each of its Jobs starts with the config of that moment';
     return optionsOf(settings).runCronJobs

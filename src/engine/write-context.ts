@@ -7,7 +7,7 @@ import { controllerOf, type KubeObject, type Strings, type Workload } from '../m
 import type { Settings } from '../model/settings.ts';
 import { sourceId, type SourceRef } from '../model/source.ts';
 import { readState, type State } from '../model/state.ts';
-import { kindOf, kindsOf, workloadTitle } from '../workloads/index.ts';
+import { hasLastingPods, kindOf, kindsOf, workloadTitle } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { normalise } from '../workloads/normal-form.ts';
 import { asWritten } from './as-written.ts';
@@ -54,7 +54,7 @@ export function contextOf(request: Request, namespace: KubeObject): WriteContext
   const chosen = settingsFor(subject, namespace);
   const { settings, others } = chosen;
   const lasting = request.caller === 'render' ? 'rendered' : 'lasting';
-  const pods = kind.role === 'long-running' ? lasting : 'brief';
+  const pods = hasLastingPods(kind) ? lasting : 'brief';
   const following = followingOf(object.spec.template.spec, settings, others, pods);
 
   const { state: storedState, problem: stateProblem } = readState(oldObject);

@@ -25,7 +25,7 @@ import { readState } from '../model/state.ts';
 import { inNamespace } from '../render/home-namespace.ts';
 import { identityOf, refOf, StreamFacts } from '../render/stream-facts.ts';
 import { isReadable } from '../sources/index.ts';
-import { kindOf, kindsOf } from '../workloads/index.ts';
+import { kindOf, kindsOf, startsJobs, takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { templateIn } from '../workloads/normal-form.ts';
 import { objectsOf, type Stream } from '../yaml/stream.ts';
@@ -61,7 +61,7 @@ export async function planAgainstCluster(
   const rows: PlanRow[] = [];
   const notes = new Set(stream.warnings);
   for (const [name, own] of Map.groupBy(files, ({ metadata }) => metadata.namespace ?? home)) {
-    if (!own.some((file) => refOf(file) ?? (kindOf(file, kinds)?.role ?? 'job') !== 'job')) continue;
+    if (!own.some((file) => refOf(file) ?? kindOf(file, kinds.filter(takesChanges)))) continue;
     const namespace = name === home ? first : await openNamespace(client, name, options);
     const { inactive, unread } = namespace.serving;
     if (inactive) notes.add(`${inactive}; the plan shows what would happen once it is`);
@@ -166,14 +166,12 @@ async function listWorkloads(
   namespace: string,
   kinds: WorkloadKind[],
 ): Promise<Workload[]> {
-  const lists = kinds
-    .filter(({ role }) => role !== 'job')
-    .map(async (kind) => {
-      const isOptional = kind.custom === true || kind.role === 'scheduled';
-      const items = await (isOptional
-        ? clusterReader(client).list<Workload>(kind, namespace)
-        : client.list<Workload>(pathOf(kind, namespace)));
-      return (items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }));
-    });
+  const lists = kinds.filter(takesChanges).map(async (kind) => {
+    const isOptional = kind.custom === true || startsJobs(kind);
+    const items = await (isOptional
+      ? clusterReader(client).list<Workload>(kind, namespace)
+      : client.list<Workload>(pathOf(kind, namespace)));
+    return (items ?? []).map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }));
+  });
   return (await Promise.all(lists)).flat();
 }

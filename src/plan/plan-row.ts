@@ -10,7 +10,7 @@ import type { ReasonCode, StatedReason } from '../model/reasons.ts';
 import { sourceId } from '../model/source.ts';
 import { readState } from '../model/state.ts';
 import { describeChanges, templateChanges, withStamp, withValues } from '../model/template.ts';
-import { workloadTitle } from '../workloads/index.ts';
+import { startsJobs, workloadTitle } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { normalise } from '../workloads/normal-form.ts';
 
@@ -84,7 +84,7 @@ export async function rowOf(
   const next = normalise(kind, planned.object);
   const has = (...codes: string[]): boolean => decision.reasons.some(({ code }) => codes.includes(code));
   const changes =
-    live && kind.role !== 'scheduled'
+    live && !startsJobs(kind)
       ? templateChanges(asChartLeftIt(normalise(kind, live)), withStamp(next, undefined))
       : undefined;
   const { manual, wanted } = kind.progress(next);
@@ -92,15 +92,14 @@ export async function rowOf(
     ...plainRow(planned),
     rolls:
       decision.rolls ||
-      (kind.role === 'scheduled' &&
-        decision.reasons.some(({ code, acts }) => code === 'config-changed' && acts)),
+      (startsJobs(kind) && decision.reasons.some(({ code, acts }) => code === 'config-changed' && acts)),
     rollsWithoutEvenkeel: changes?.any ?? false,
     reasons: decision.reasons.filter(({ code }) => code !== 'stamped'),
   };
   if (changes?.any && !has('template-changed', 'noise-held'))
     row = withRemark(row, `the chart changes ${listed(describeChanges(changes))}`);
   if (!row.rolls) return row;
-  if (kind.role === 'scheduled') row = withRemark(row, 'it starts one Job, and restarts no pod');
+  if (startsJobs(kind)) row = withRemark(row, 'it starts one Job, and restarts no pod');
   if (manual && isStill({ manual, wanted })) row = withRemark(row, MANUAL_CLAUSES[manual]);
   return row.rollsWithoutEvenkeel || !has('config-changed')
     ? row

@@ -5,7 +5,7 @@ import type { Replay } from '../engine/replay.ts';
 import { isPrePuller } from '../features/pre-pull/need.ts';
 import type { KubeObject, Workload } from '../model/objects.ts';
 import { identityOf } from '../render/stream-facts.ts';
-import { kindOf, kindsOf } from '../workloads/index.ts';
+import { hasLastingPods, kindOf, kindsOf, startsJobs, takesChanges } from '../workloads/index.ts';
 import { templateIn } from '../workloads/normal-form.ts';
 import { plannedContext, type Planned } from './plan-row.ts';
 
@@ -43,8 +43,8 @@ export async function plannedWorkloads(objects: KubeObject[], replay: Replay): P
   const found = new Map<string, Planned>();
   for (const object of objects as Workload[]) {
     const kind = kindOf(object, kinds);
-    if (!kind || kind.role === 'job') continue;
-    if (kind.role === 'scheduled' || kind.onEveryNode) {
+    if (!kind || !takesChanges(kind)) continue;
+    if (startsJobs(kind) || kind.onEveryNode) {
       const { settings } = await plannedContext({ kind, object }, replay);
       if (kind.onEveryNode ? isPrePuller(kind, object, settings) : settings.onChange.value !== 'run')
         continue;
@@ -58,7 +58,7 @@ export async function plannedWorkloads(objects: KubeObject[], replay: Replay): P
 export function lastingWorkloads(objects: KubeObject[]): Workload[] {
   const lasting = (objects as Workload[]).filter((object) => {
     const kind = kindOf(object);
-    return kind?.role === 'long-running' && templateIn(kind, object) && !isHook(object.metadata);
+    return kind && hasLastingPods(kind) && templateIn(kind, object) && !isHook(object.metadata);
   });
   return [...new Map(lasting.map((workload) => [identityOf(workload), workload])).values()];
 }

@@ -10,7 +10,7 @@ import type { KubeObject } from '../model/objects.ts';
 import type { Settings } from '../model/settings.ts';
 import { sourceId, type SourceRef } from '../model/source.ts';
 import { containersOf } from '../model/template.ts';
-import { kindsOf } from '../workloads/index.ts';
+import { kindsOf, startsJobs } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { editText } from '../yaml/edit-text.ts';
 import { homeNamespace, inNamespace } from './home-namespace.ts';
@@ -36,7 +36,7 @@ export async function renderStream(
   { installation, namespace, key, dropChartChecksums }: RenderSettings,
 ): Promise<{ text: string; warnings: string[] }> {
   const kinds = kindsOf(installation);
-  const edited = kinds.filter(({ role }) => role !== 'scheduled');
+  const edited = kinds.filter((kind) => !startsJobs(kind));
   const home = namespace ?? homeNamespace(objectsOf(stream), edited);
   const manifests = stream.manifests.map((found) => ({ ...found, object: inNamespace(found.object, home) }));
   const objects = manifests.map(({ object }) => object);

@@ -11,7 +11,6 @@ export const cronJob: WorkloadKind = {
   id: 'CronJob',
   shortNames: ['cj'],
   templatePath: ['spec', 'jobTemplate', 'spec', 'template'],
-  role: 'scheduled',
   progress({ spec, status }: CronJob) {
     const runsAlone = (spec.concurrencyPolicy ?? 'Allow') !== 'Allow';
     const busy = spec.suspend ? 'suspended' : runsAlone && status?.active?.length ? 'job-running' : undefined;

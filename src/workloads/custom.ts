@@ -32,7 +32,6 @@ export function customKind(declared: KindDeclaration, isAmbiguous: boolean): Wor
     id: isAmbiguous ? `${kind}.${group}` : kind,
     shortNames: [],
     templatePath: templatePath.split('.'),
-    role: 'long-running',
     custom: true,
     stateful,
     revisions: controllerRevisions,

@@ -14,7 +14,6 @@ export const daemonSet: WorkloadKind = {
   id: 'DaemonSet',
   shortNames: ['ds'],
   templatePath: ['spec', 'template'],
-  role: 'long-running',
   onEveryNode: true,
   revisions: controllerRevisions,
   // A pod whose count is the DaemonSet's passes for up to date. If the count began again at 1, a later rollout

@@ -9,7 +9,6 @@ export const deployment: WorkloadKind = {
   id: 'Deployment',
   shortNames: ['deploy'],
   templatePath: ['spec', 'template'],
-  role: 'long-running',
   revisions: replicaSets('pod-template-hash', 'deployment.kubernetes.io/revision'),
   replacement: ({ spec: { replicas = 1, strategy } }) =>
     strategy?.type === 'Recreate'

@@ -8,6 +8,6 @@ export const job: WorkloadKind = {
   id: 'Job',
   shortNames: [],
   templatePath: ['spec', 'template'],
-  role: 'job',
+  immutable: 'pod template',
   progress: (workload) => ({ wanted: 0, available: 0, finished: hasFinished(workload), replaced: true }),
 };

@@ -10,8 +10,8 @@ export interface WorkloadKind extends Resource {
   id: string;
   shortNames: string[];
   templatePath: string[];
-  /** A `job` runs to completion, and its pod template cannot change. A `scheduled` one starts Jobs. */
-  role: 'long-running' | 'job' | 'scheduled';
+  /** The part that the API server lets no update change. */
+  immutable?: 'pod template' | 'volumeClaimTemplates';
   /** It is no part of Kubernetes, so a cluster may lack it, gain it or lose it. */
   custom?: boolean;
   /** It runs one pod on each node, so it can be a pre-puller. */

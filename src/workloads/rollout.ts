@@ -73,7 +73,6 @@ export const rollout: WorkloadKind = {
   id: 'Rollout',
   shortNames: ['ro'],
   templatePath: ['spec', 'template'],
-  role: 'long-running',
   custom: true,
   revisions: revisionsAs(withoutDefaults),
   progress,

@@ -24,8 +24,8 @@ export const statefulSet: WorkloadKind = {
   id: 'StatefulSet',
   shortNames: ['sts'],
   templatePath: ['spec', 'template'],
-  role: 'long-running',
   stateful: true,
+  immutable: 'volumeClaimTemplates',
   revisions: controllerRevisions,
   replacement: statefulReplacement,
   progress(workload) {

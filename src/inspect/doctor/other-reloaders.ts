@@ -1,4 +1,5 @@
 import { listed } from '../../model/messages.ts';
+import { hasLastingPods } from '../../workloads/index.ts';
 import type { Installation } from '../installation.ts';
 import { ok, warn, type Verdict } from './finding.ts';
 import { findUnserved, type Unserved } from './unserved.ts';
@@ -17,10 +18,14 @@ interface Running {
 
 export async function checkOtherReloaders(installation: Installation): Promise<Verdict[]> {
   const running: Running[] = [];
-  const unserved = await findUnserved(installation, ({ id, role }, { metadata, spec }) => {
+  const unserved = await findUnserved(installation, (kind, { metadata, spec }) => {
     const [tool] = spec.template.spec.containers.flatMap(({ image = '' }) => reloaderIn(image) ?? []);
-    if (tool && role === 'long-running' && spec.replicas !== 0)
-      running.push({ tool, title: `${id.toLowerCase()}/${metadata.name}`, namespace: metadata.namespace });
+    if (tool && hasLastingPods(kind) && spec.replicas !== 0)
+      running.push({
+        tool,
+        title: `${kind.id.toLowerCase()}/${metadata.name}`,
+        namespace: metadata.namespace,
+      });
   });
   const stranded = unserved.filter(({ tool }) => !running.some((each) => each.tool === tool));
   const verdicts = [

@@ -8,7 +8,7 @@ import { ENABLED } from '../../model/names.ts';
 import type { KubeObject, Workload } from '../../model/objects.ts';
 import { requirementsOf, satisfies } from '../../model/selectors.ts';
 import { installationSettings, type Settings } from '../../model/settings.ts';
-import { kindsOf, workloadTitle } from '../../workloads/index.ts';
+import { kindsOf, takesChanges, workloadTitle } from '../../workloads/index.ts';
 import type { WorkloadKind } from '../../workloads/kind.ts';
 import { normalise } from '../../workloads/normal-form.ts';
 import { findInstallations, podOf, serveFlagsOf, type Installation } from '../installation.ts';
@@ -60,7 +60,7 @@ export async function findUnserved(
       });
     }
   };
-  for (const kind of kindsOf(settings).filter(({ role }) => role !== 'job')) {
+  for (const kind of kindsOf(settings).filter(takesChanges)) {
     try {
       for await (const page of client.pages<Workload>(pathOf(kind)))
         for (const object of page.items ?? []) judge(kind, object);
