@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import { Command } from 'commander';
 import { eventually, installEvenkeel, settings, startCluster, toolPath } from '../../test/support/index.ts';
 import type { Cluster, Installation, TestNamespace } from '../../test/support/index.ts';
+import { showCanary } from './canary.ts';
 import { installArgoCd, withArgoCd, withHelm } from './deployers.ts';
 import { showFreeze } from './freeze.ts';
 import { stepsWith, type Step } from './steps.ts';
 import { formatTable, type Row } from './table.ts';
-import { countStalePods, tallier } from './tally.ts';
+import { delivered, tallier } from './tally.ts';
 
 const NODES = 3;
 
@@ -54,7 +55,7 @@ async function compare({ cluster, evenkeel, plain, served, steps }: Stage): Prom
     console.log(`  ${step.title}`);
     await Promise.all([step.run(plain), step.run(served)]);
     await awaitRecords(cluster, evenkeel);
-    await eventually(async () => (await countStalePods(served)) === 0, { what: 'the delivery of config' });
+    await delivered(served);
     for (const namespace of [plain, served]) {
       await Promise.all(['web', 'worker'].map((name) => namespace.rolledOut('Deployment', name)));
     }
@@ -91,7 +92,8 @@ try {
   if (argoCd) console.log('Both Applications were Synced after each release.');
   console.log('A restart is a rollout of a Deployment, and a pull is a pod of the pre-puller.');
   console.log('A stale pod runs with config that has changed since it started.');
-  await showFreeze(cluster, stage.served);
+  await showFreeze(stage.served);
+  await showCanary(stage.served);
   if (keep) await keepUp(cluster);
 } catch (error) {
   console.error(`The demo failed: ${(error as Error).message}`);

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { readPodConfig, type TestNamespace } from '../../test/support/index.ts';
+import { eventually, readPodConfig, type TestNamespace } from '../../test/support/index.ts';
 
 /** Counted from ReplicaSets and from the pods that started, never from what Evenkeel says. */
 export interface Tally {
@@ -36,4 +36,8 @@ export function tallier(namespace: TestNamespace): () => Promise<Tally> {
     before = now;
     return { ...since, stale: await countStalePods(namespace) };
   };
+}
+
+export async function delivered(namespace: TestNamespace): Promise<void> {
+  await eventually(async () => (await countStalePods(namespace)) === 0, { what: 'the delivery of config' });
 }

@@ -27,10 +27,9 @@ function findingsIn(output: string) {
     .split('\n')
     .filter((line) => line.startsWith('│'))
     .map((line) => line.split(/\s*│\s*/).slice(1, -1));
-  const statuses = [...output.matchAll(/^deployment\/web +(\w+) +\S+ +(\S+)$/gm)].map(([, state, reason]) => [
-    state,
-    reason,
-  ]);
+  const statuses = [...output.matchAll(/^deployment\/(\w+) +(\w+) +\d\/\d +\S+ +(\S+)$/gm)].map((row) =>
+    row.slice(1).join(' '),
+  );
   return { table, statuses };
 }
 
@@ -44,9 +43,11 @@ const FINDINGS = {
     ['Edit a Secret by hand', '0 → 2', '0 → 0', '0 → 0', '2 → 0'],
   ],
   statuses: [
-    ['waiting', 'frozen'],
-    ['current', '-'],
-  ],
+    ['web waiting frozen', 'worker waiting frozen'],
+    ['web current -', 'worker current -'],
+    ['web stuck crashing', 'worker waiting canary'],
+    ['web current -', 'worker current -'],
+  ].flat(),
 };
 
 test.concurrent('under Argo CD, the demo prints what it counted, and ends by itself', async () => {

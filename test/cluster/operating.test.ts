@@ -16,6 +16,7 @@ import {
   startCluster,
   statefulSet,
 } from '../support/index.ts';
+import { expectStatus, json, run, viewerOf } from '../support/operator.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { tenantOf } from '../support/tenant.ts';
 
@@ -25,12 +26,6 @@ const evenkeel = await installEvenkeel(cluster, { patient: true, flags: ['--min-
 
 const app = (a, more) => configMap('app', { a, ...more });
 const uses = (own = {}, more = {}) => ({ configMaps: ['app'], annotations: settings(own), ...more });
-const run = (ns, line, ...flags) => cluster.evenkeel([...line.split(' '), '-n', ns.name, ...flags]);
-const json = async (ns, line, ...flags) => JSON.parse((await run(ns, `${line} -o json`, ...flags)).stdout);
-const viewerOf = async (ns) => {
-  const resources = ['deployments', 'statefulsets', 'daemonsets', 'pods', 'configmaps', 'events'];
-  return ['--kubeconfig', await tenantOf(cluster, ns, ['get', 'list'], resources)];
-};
 const rolled = (ns, name, count = 1, kind = 'Deployment') =>
   eventually(async () => expect(await ns.rollouts(kind, name)).toBe(count));
 const annotate = (ns, kind, name, values) =>
@@ -39,18 +34,6 @@ const failOnBadValue = (ns) =>
   ns.behave(({ config }) => (config['configmap/app']?.a === 'bad' ? 'fail' : 'run'));
 /** Kubernetes' times are whole seconds. */
 const nextSecond = () => sleep(1100);
-
-/** Waits until `status` gives `STATE REASON` for each name. */
-function expectStatus(ns, expected, ...flags) {
-  const check = async () => {
-    const rows = await json(ns, 'status', ...flags);
-    expect(
-      Object.fromEntries(rows.map(({ name, state, reason }) => [name, `${state} ${reason}`.trim()])),
-    ).toEqual(expected);
-    return rows;
-  };
-  return eventually(check, { intervalMs: 1000 });
-}
 
 /** Audit mode stores nothing, so a harmless mistake's Event is the sign that the controller has had a look. */
 async function examined(ns, name) {
@@ -84,7 +67,7 @@ function chart(version, value, image = 'example.com/app:1') {
 describe.concurrent('in one namespace', () => {
   test('a freeze holds a restart with its reason, and a viewer sees what the administrator sees', async () => {
     const ns = await runningWith(cluster, app('1'), deployment('web', uses()));
-    const viewer = await viewerOf(ns);
+    const viewer = await viewerOf(cluster, ns);
     expect((await run(ns, 'freeze --for 2h', '--reason=spring sale')).stdout).toContain(
       `evenkeel thaw -n ${ns.name}`,
     );
@@ -225,7 +208,7 @@ ${row.message}
       deployment('trial', uses({ mode: 'audit' })),
       deployment('alone', uses({ ignore: 'true' })),
     );
-    const viewer = await viewerOf(ns);
+    const viewer = await viewerOf(cluster, ns);
     await ns.api.patch('Deployment', 'paused', { spec: { paused: true } });
     await examined(ns, 'trial');
     await ns.apply(app('2'));
@@ -371,7 +354,9 @@ ${row.message}
       /^evenkeel: warning: secret\/sh.helm.release.v1.broken.v1 .* was skipped: it holds no Helm release\n$/,
     );
     expect((await run(ns, 'report -o html')).stdout).toMatch(/^<!doctype html>[^]*avoided 2 of them/);
-    await expect(run(ns, 'report', ...(await viewerOf(ns)))).rejects.toThrow('you may not list Secrets');
+    await expect(run(ns, 'report', ...(await viewerOf(cluster, ns)))).rejects.toThrow(
+      'you may not list Secrets',
+    );
   });
 
   test('report shows its progress through a long history, apart from its result', async () => {
@@ -479,7 +464,7 @@ test("the cluster's freeze and a delay outlast a failover, and a rollout that ha
   const waiting = { agent: 'current', web: 'waiting frozen', later: 'waiting delay' };
   await eventOf(ns, 'RolloutWaiting', 'Deployment', 'later');
   await eventOf(ns, 'RolloutWaiting');
-  const before = await expectStatus(ns, waiting, ...(await viewerOf(ns)));
+  const before = await expectStatus(ns, waiting, ...(await viewerOf(cluster, ns)));
   expect(before.find(({ name }) => name === 'web').message).toMatch(
     /the cluster is frozen until .*\(year end\)/,
   );

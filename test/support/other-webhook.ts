@@ -13,6 +13,7 @@ export async function installOtherWebhook(
   cluster: Cluster,
   name: string,
   review: (object: V1Deployment) => object[] | Promise<object[]>,
+  reinvocationPolicy = 'Never',
 ): Promise<void> {
   const local = await serveLocally((incoming, outgoing) => {
     const answered = json(incoming).then(async (body) => {
@@ -30,6 +31,7 @@ export async function installOtherWebhook(
     deploymentWebhook(name, {
       name: 'other.example.com',
       clientConfig: { url: local.server, caBundle: btoa(local.ca) },
+      reinvocationPolicy,
       objectSelector: { matchLabels: { webhook: name } },
     }),
   );
