@@ -44,10 +44,10 @@ function rolloutOf(sighting: Sighting, pace: Pace | undefined, now: number): Rol
   // A pod that fails after the rollout has ended does not take it up again.
   const isOpen = rolled !== undefined && !rolled.ended && !rolled.reload && pace?.endedAt === undefined;
   const replacing = !progress.finished && (isOpen || (!progress.replaced && progress.available > 0));
-  // Pods that have crashed ever since the rollout began are still part of it.
+  // Pods that failed soon after the rollout began, and have failed ever since, are still part of it.
   const crashes = Math.max(0, ...fresh.map(({ restarts }) => restarts));
   const trialEnd = startedAt + PROGRESS_DEADLINE_MS + settings.soak.value + crashes * CRASH_LOOP_MS;
-  const onTrial = replacing || now < trialEnd;
+  const onTrial = replacing || now < trialEnd || fresh.some(({ ready, since }) => !ready && since < trialEnd);
 
   const drainEnds = (rolled && all ? all : []).flatMap(({ current, goneBy }) => {
     const end = current ? 0 : (goneBy ?? (progress.manual ? 0 : trialEnd));
