@@ -147,7 +147,7 @@ describe.concurrent('approval', () => {
   test('a pod that writes its own config is restarted twice', async () => {
     const ns = await runningWith(cluster, app('0'), deployment('web', uses()));
     const write = (a) => ns.api.patch('ConfigMap', 'app', { data: { a } }, { fieldManager: 'shop' });
-    ns.behave(async ({ name }) => void (await write(name)));
+    ns.behave(({ name }) => write(name).then(() => 'run'));
     await write('1');
     expect(await eventOf(ns, 'ApprovalNeeded')).toMatch(/^Warning: .*evenkeel.dev\/exclude: configmap\/app/);
     await rollsTo(ns, 2);

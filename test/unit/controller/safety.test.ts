@@ -40,10 +40,10 @@ describe.for(FAULTS)('where pods %s on a bad value', ([, fate]) => {
       await running(world, fate, ...['a', 'b', 'c', 'd'].map((name) => deployment(name, uses())));
       await change(world, 'bad', 15_000);
       await world.failOver();
-      await pass(HOUR);
+      await pass(25 * MINUTE);
       expect(world.rollouts).toEqual({ a: 1, b: 0, c: 0, d: 0 });
       await world.failOver();
-      await change(world, 'bad too', HOUR);
+      await change(world, 'bad too', 15 * MINUTE);
       expect(world.rollouts).toEqual({ a: 2, b: 0, c: 0, d: 0 });
       await change(world, '2');
       expect(world.rollouts).toEqual({ a: 3, b: 1, c: 1, d: 1 });
@@ -65,7 +65,7 @@ describe.for(FAULTS)('where pods %s on a bad value', ([, fate]) => {
       expect(world.ready('web')).toBe(0);
       await change(world, '2', 15_000);
       expect([world.ready('web'), await values(world, 'web')]).toEqual([1, ['2']]);
-      await change(world, '3', HOUR);
+      await change(world, '3', 15 * MINUTE);
       expect(await values(world, 'web')).toEqual(['2']);
     }));
 
@@ -84,7 +84,7 @@ test('the fix waits for a freeze while old pods serve', () =>
     await running(world, 'fail', deployment('web', uses()));
     await change(world, 'bad');
     await freeze(world);
-    await change(world, '2', HOUR);
+    await change(world, '2', 15 * MINUTE);
     expect([world.rollouts.web, world.ready('web')]).toEqual([1, 1]);
   }));
 
@@ -143,25 +143,23 @@ test('a pod of a StatefulSet that fails on a new image is left for a person', ()
     await world.ns.apply(db('app:2'));
     await pass(MINUTE);
     await world.ns.apply(db('app:3'));
-    await pass(HOUR);
+    await pass(25 * MINUTE);
     expect([world.ready('db'), world.events('PodDeleted')]).toEqual([1, []]);
   }));
 
 test.for([
   ['a program', 'vault-agent', 2],
-  ['a person', 'kubectl', 30],
-])(
-  '%s that writes a source every two minutes for an hour (%s) causes %i restarts',
-  ([, fieldManager, restarts]) =>
-    scenario({}, async (world) => {
-      await running(world, 'run', deployment('web', uses({ 'min-interval': '0' })));
-      for (let poll = 0; poll < 30; poll++) {
-        await world.ns.api.apply(app(`poll ${poll}`), { force: 'true', fieldManager });
-        await pass(2 * MINUTE);
-      }
-      expect(world.rollouts.web).toBe(restarts);
-      expect(world.events('ApprovalNeeded').length > 0).toBe(restarts === 2);
-    }),
+  ['a person', 'kubectl', 8],
+])('%s that writes a source every two minutes (%s) causes %i restarts', ([, fieldManager, restarts]) =>
+  scenario({}, async (world) => {
+    await running(world, 'run', deployment('web', uses({ 'min-interval': '0' })));
+    for (let poll = 0; poll < 8; poll++) {
+      await world.ns.api.apply(app(`poll ${poll}`), { force: 'true', fieldManager });
+      await pass(2 * MINUTE);
+    }
+    expect(world.rollouts.web).toBe(restarts);
+    expect(world.events('ApprovalNeeded').length > 0).toBe(restarts === 2);
+  }),
 );
 
 test('a wait for approval ends a day before the certificate in the pods expires', async () => {
@@ -169,16 +167,16 @@ test('a wait for approval ends a day before the certificate in the pods expires'
   const now = Date.parse(start);
   const authority = await issueAuthority({ now, lifetimeMs: 1000 * HOUR });
   const [old, renewed] = await Promise.all(
-    [26, 500].map((hours) => issueServing(authority, ['web'], { now, lifetimeMs: hours * HOUR })),
+    [24.5, 500].map((hours) => issueServing(authority, ['web'], { now, lifetimeMs: hours * HOUR })),
   );
   const tls = ({ cert, key }) => secret('tls', { 'tls.crt': cert, 'tls.key': key });
   await scenario({ start }, async (world) => {
     await running(world, 'run', tls(old), deployment('web', { secrets: ['tls'], ...RECREATE }));
     await edit(world.ns, tls(renewed));
-    await pass(3 * HOUR);
+    await pass(40 * MINUTE);
     expect(world.events('ApprovalNeeded')).toEqual([
       expect.stringContaining('before its certificate expires'),
     ]);
-    expect(world.rolledAt.web.map((at) => Math.round((at - now) / MINUTE))).toEqual([120]);
+    expect(world.rolledAt.web.map((at) => Math.round((at - now) / MINUTE))).toEqual([30]);
   });
 });

@@ -71,12 +71,12 @@ describe('a source that keeps changing', () => {
   });
 });
 
-test('approve and approval: never consent to anything, and approval: always to nothing', () => {
+test('approve and approval: never consent to anything, and approval: always to nothing', async () => {
   const cases = fc.tuple(
     fc.subarray([DOWNTIME, DATABASE, REPEATED]),
     fc.constantFrom(PASSWORD, { writer: 'program' }, {}),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(cases, ([traits, change]) => {
       const always = [...traits, { own: { approval: 'always' } }];
       expect(objection([...traits, { own: { approval: 'never' } }], change)).toBeUndefined();
@@ -87,8 +87,8 @@ test('approve and approval: never consent to anything, and approval: always to n
   );
 });
 
-test('a wait ends before the certificate does, and a day before it where there is a day', () => {
-  fc.assert(
+test('a wait ends before the certificate does, and a day before it where there is a day', async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 2, max: 400 * DAY }), (left) => {
       const end = endOfPatience({
         since: NOW,

@@ -8,8 +8,8 @@ const deliveries = fc.record({
   fix: fc.boolean(),
 });
 
-test("a delivery arrives as it was sent, but only from Evenkeel's own account", () => {
-  fc.assert(
+test("a delivery arrives as it was sent, but only from Evenkeel's own account", async () => {
+  await fc.assert(
     fc.property(deliveries, (errand) => {
       expect(errandOf(managerFor(errand), { isOurs: true, dryRun: false })).toEqual(errand);
       expect(errandOf(managerFor(errand), { isOurs: false, dryRun: false })).toBeUndefined();
