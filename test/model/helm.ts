@@ -1,4 +1,4 @@
-// What Helm does to a cluster with the twin test's chart, in the same order. The real Helm renders it once.
+// What Helm does to a cluster with the twin test's chart, in the same order. The real Helm renders each shape once.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -19,17 +19,17 @@ import {
   type TestNamespace,
 } from '../support/index.ts';
 import type { Command, Deployer, DeployOptions } from '../twin/deployer.ts';
-import { VALUE_NAMES, writeChart, type Release } from '../twin/release.ts';
+import { VALUE_NAMES, writeChart, type Release, type Shape, type ValueName } from '../twin/release.ts';
 import { merged, type Stored } from './fields.ts';
 
 const AS_HELM = { fieldManager: 'helm' };
 const ORDER = ['Secret', 'ConfigMap', 'DaemonSet', 'Deployment', 'StatefulSet', 'Job'];
 const TIMEOUT_MS = 120_000;
 
-function renderWithPlaceholders(): string {
+function renderWithPlaceholders(shape: Shape): string {
   const chart = mkdtempSync(join(tmpdir(), 'evenkeel-'));
   const values = Object.fromEntries(VALUE_NAMES.map((name) => [name, `@${name}@`]));
-  writeChart(chart, { minor: 999, values } as Release);
+  writeChart(chart, { minor: 999, values: { ...values, shape } } as Release);
   const args = ['template', 'shop', chart, '--values', join(chart, 'user-values.yaml')];
   const text = execFileSync(toolPath('helm'), args, { env: { HOME: chart }, encoding: 'utf8' });
   rmSync(chart, { recursive: true });
@@ -37,13 +37,17 @@ function renderWithPlaceholders(): string {
   return JSON.stringify(objects.sort((a, b) => ORDER.indexOf(a.kind!) - ORDER.indexOf(b.kind!)));
 }
 
-const TEMPLATE = renderWithPlaceholders();
+const templates = new Map<string, string>();
 
 function render({ minor, values }: Release): Stored[] {
+  const shape = JSON.stringify(values.shape);
+  if (!templates.has(shape)) templates.set(shape, renderWithPlaceholders(values.shape));
   const objects = JSON.parse(
-    TEMPLATE.replaceAll('1.999.0', `1.${minor}.0`)
+    templates
+      .get(shape)!
+      .replaceAll('1.999.0', `1.${minor}.0`)
       .replace(btoa('@password@'), btoa(values.password))
-      .replaceAll(/@(\w+)@/g, (_all, name: keyof typeof values) => String(values[name])),
+      .replaceAll(/@(\w+)@/g, (_all, name: ValueName) => values[name]),
   ) as Stored[];
   for (const [annotation, name] of [
     ['checksum/config', 'app'],

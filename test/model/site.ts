@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BATCH, printHistory, type History } from '../twin/history.ts';
 import { play, type Result } from '../twin/play.ts';
+import { WORKLOADS } from '../twin/release.ts';
 import { FLAGS, type Site } from '../twin/site.ts';
 import { inFakeTime } from './clock.ts';
 import { startMemoryCluster } from './cluster.ts';
@@ -21,6 +22,7 @@ export function playInMemory(histories: History[]): Promise<Result[]> {
       cluster,
       quietMs: 8000,
       deployer: (name, ns) => new MemoryHelm(name === 'helm3' ? 3 : 4, ns),
+      answer: (how, ns, name) => ns.api.patch(WORKLOADS[name], name, {}, { fieldManager: `evenkeel-${how}` }),
       setReachable: (reachable) => (evenkeel.reachable = reachable),
       stop: async () => evenkeel.stop(),
       start: () => evenkeel.start(),

@@ -14,7 +14,7 @@ export interface DeployOptions {
   how?: Upgrade['how'];
   /** The release has a bad value, so there is no point in waiting long for it. */
   doomed?: boolean;
-  /** Someone else has edited the release's ConfigMap. */
+  /** Someone else has edited the release's config. */
   edited?: boolean;
 }
 

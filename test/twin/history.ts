@@ -1,6 +1,14 @@
 // A history is plain data that follows from its seed. Any step can be taken out, and the rest still plays.
 import { createHash } from 'node:crypto';
-import { VALUE_NAMES, WORKLOAD_NAMES, type ValueName, type WorkloadName } from './release.ts';
+import {
+  POD_FAULTS,
+  VALUE_NAMES,
+  WORKLOAD_NAMES,
+  type PodFault,
+  type Shape,
+  type ValueName,
+  type WorkloadName,
+} from './release.ts';
 
 export const HELM = ['helm3', 'helm4'] as const;
 const DEPLOYERS = [...HELM, 'argo-cd', ...HELM, 'argo-cd-server-side'] as const;
@@ -13,14 +21,26 @@ export interface Upgrade {
   change?: ValueName[];
   /** This value is bad, for this upgrade alone. */
   breaks?: 'image' | 'greeting' | 'schema';
+  /** What that does to a pod: `never-ready` unless given. */
+  pods?: PodFault;
   /** `orphan` first deletes the StatefulSet db and leaves its pods. */
   how?: 'wait' | 'atomic' | 'force' | 'orphan';
 }
 
+/** The sources that people edit by hand, and those of their consumers that may then wait for approval. */
+const MAY_ASK = {
+  app: ['cache'],
+  flags: ['worker'],
+  tls: ['cache'],
+  login: ['db', 'db', 'cache', 'worker'],
+} as const;
+type Edited = keyof typeof MAY_ASK;
+
 export type Action =
   | Upgrade
   | { do: 'rollback' | 'reinstall' | 'label' | 'nothing' }
-  | { do: 'edit'; source: 'app' | 'flags' | 'tls'; to: 'new' | 'bad' | 'last-good' }
+  | { do: 'edit'; source: Edited; to: 'new' | 'bad' | 'last-good'; pods?: PodFault }
+  | { do: 'approve' | 'dismiss'; workload: WorkloadName }
   | { do: 'scale'; workload: 'web' | 'cache'; replicas: number }
   | { do: 'restart' | 'evict'; workload: WorkloadName };
 
@@ -33,6 +53,9 @@ export interface History {
   deployer: DeployerName;
   maxRollouts: number;
   prePull: boolean;
+  shape?: Shape;
+  /** With `approval: never` and `soak: 0`. The other gates then show, which a canary would hide. */
+  unguarded?: boolean;
   /** The release is running before its namespace opts in. */
   optInLater?: boolean;
   /** How long a pod takes to turn Ready. */
@@ -92,6 +115,8 @@ function anyAction(dice: Dice, inOutage: boolean): Action {
     bump: dice.oneIn(2),
     change: change(),
     breaks: dice.pick(['image', 'image', 'greeting', 'schema']),
+    // Whether `--wait` notices a late crash is a race, after which the twins could not be compared.
+    pods: dice.pick(['never-ready', 'crashing']),
     how: dice.pick([undefined, 'wait', 'atomic', 'atomic']),
   });
   // With the webhook away, nothing can put back the stamp that a replace or a new object lacks, and the pods
@@ -101,8 +126,9 @@ function anyAction(dice: Dice, inOutage: boolean): Action {
       ? { do: 'upgrade', change: ['greeting', 'password', 'schema'], how: 'force' }
       : { do: 'upgrade', change: dice.pick([[], change()]), how: dice.pick(['force', 'orphan']) };
   const edit = (): Action => {
-    const source = dice.pick(['app', 'flags', 'tls']);
-    return { do: 'edit', source, to: dice.pick(['new', 'new', 'bad', 'last-good']) };
+    const source = dice.pick(['app', 'flags', 'tls', 'login']);
+    const to = dice.pick(['new', 'new', 'bad', 'bad', 'last-good']);
+    return { do: 'edit', source, to, pods: to === 'bad' ? dice.pick(POD_FAULTS) : undefined };
   };
   const rollback = (): Action => ({ do: 'rollback' });
   const rare = (): Action =>
@@ -111,15 +137,27 @@ function anyAction(dice: Dice, inOutage: boolean): Action {
     dice.oneIn(3)
       ? { do: 'scale', workload: dice.pick(['web', 'cache']), replicas: dice.pick([1, 2, 3]) }
       : { do: dice.pick(['restart', 'evict']), workload: dice.pick(WORKLOAD_NAMES) };
-  const often = [bump, upgrade, broken, edit, byHand];
+  const often = [bump, upgrade, broken, edit, edit, byHand];
   return dice.pick([...often, ...often, rollback, rare])();
 }
 
 /** What people do next when something is broken. They do not always do it at once. */
 function repairOf(action: Action, dice: Dice): Action | undefined {
-  if (action.do === 'edit' && action.to === 'bad') return { ...action, to: dice.pick(['new', 'last-good']) };
+  if (action.do === 'edit' && action.to === 'bad')
+    return { do: 'edit', source: action.source, to: dice.pick(['new', 'last-good']) };
   if (action.do !== 'upgrade' || !action.breaks || action.how === 'atomic') return undefined;
   return dice.pick<Action>([{ do: 'rollback' }, { do: 'upgrade', how: 'wait' }]);
+}
+
+/** What people do when they are asked. They do not always answer. */
+function answerTo(action: Action, dice: Dice): Action | undefined {
+  const rotates = action.do === 'upgrade' && action.change?.includes('password');
+  const source = action.do === 'edit' ? action.source : rotates && 'login';
+  if (!source) return undefined;
+  return {
+    do: dice.pick(['approve', 'approve', 'dismiss']),
+    workload: dice.pick<WorkloadName>(MAY_ASK[source]),
+  };
 }
 
 export function historyOf(
@@ -129,9 +167,17 @@ export function historyOf(
 ): History {
   const dice = new Dice(`steps ${seed}`);
   const deployer = deployers[seed % deployers.length]!;
+  const unguarded = seed % 3 === 0;
   const repairs: Action[] = [];
+  let answer: Action | undefined;
   const steps = faultsOf(Math.floor(seed / BATCH), length).map((fault): Step => {
-    const action = (dice.oneIn(2) ? repairs.shift() : undefined) ?? anyAction(dice, isOutage(fault));
+    // An answer goes through the webhook.
+    const answers = !unguarded && !isOutage(fault) && !dice.oneIn(4);
+    const action =
+      (answers ? answer : undefined) ??
+      (dice.oneIn(2) ? repairs.shift() : undefined) ??
+      anyAction(dice, isOutage(fault));
+    answer = answerTo(action, dice);
     const repair = repairOf(action, dice);
     // While something is broken, changes wait, and a write to their workloads must not deliver them.
     if (repair && dice.oneIn(2)) repairs.push({ do: 'label' });
@@ -148,7 +194,8 @@ export function historyOf(
     (step) => step.do === 'upgrade' && step.how === 'force' && step.fault === 'down',
   );
   const [maxRollouts, prePull, optInLater] = [dice.pick([1, 5]), dice.oneIn(3), dice.oneIn(3) && !losesState];
-  return { seed, deployer, maxRollouts, prePull, optInLater, steps };
+  const shape = { recreate: dice.oneIn(2), claims: dice.oneIn(2), ordered: dice.oneIn(2) };
+  return { seed, deployer, maxRollouts, prePull, shape, unguarded, optInLater, steps };
 }
 
 export function batchOf(batch: number, length: number, deployers?: readonly DeployerName[]): History[] {

@@ -4,14 +4,17 @@ import type { Command, Deployer, DeployOptions } from './deployer.ts';
 import type { Action, Upgrade } from './history.ts';
 import {
   BAD,
+  badValue,
   CHART_SOURCES,
   SOURCES,
+  VALUE_NAMES,
   WORKLOAD_NAMES,
   WORKLOADS,
   type Release,
   type SourceName,
   type WorkloadName,
 } from './release.ts';
+import type { Site } from './site.ts';
 import { readConfig, type Config } from './snapshot.ts';
 
 export interface Side {
@@ -44,16 +47,20 @@ export class Operator {
   failedConfig: Config = {};
   /** The releases that were deployed since the installation, oldest first. */
   deployed: Release[] = [];
+  /** The last value that a person gave each source. */
+  readonly byHand: Config = {};
 
   readonly #sides: Both<Side>;
+  readonly #answer: Site['answer'];
   /** What the next upgrade builds on. A rollback leaves it, so that upgrade tries the same again. */
   #wanted: Release;
   #live: Release | undefined;
-  #edited = false;
+  readonly #touched = new Set<SourceName>();
   #serial = 0;
   readonly #lastGood: Config = {};
 
-  constructor(sides: Both<Side>, first: Release) {
+  constructor(sides: Both<Side>, first: Release, answer: Site['answer']) {
+    this.#answer = answer;
     this.#sides = sides;
     this.#wanted = first;
   }
@@ -75,7 +82,11 @@ export class Operator {
       case 'reinstall':
         return this.#reinstall();
       case 'edit':
-        return this.#edit(action.source, action.to, serial);
+        return this.#edit(action, serial);
+      case 'approve':
+      case 'dismiss':
+        await this.#answer(action.do, this.#sides.served.ns, action.workload);
+        return this.act({ do: 'nothing' });
       case 'nothing':
         return { commands: { plain: [], served: [] } };
       case 'evict':
@@ -114,11 +125,14 @@ export class Operator {
     );
   }
 
-  async #upgrade({ bump, change = [], breaks, how }: Upgrade): Promise<Done> {
+  async #upgrade({ bump, change = [], breaks, pods = 'never-ready', how }: Upgrade): Promise<Done> {
     const values = { ...this.#wanted.values };
     for (const name of change) values[name] = `v${this.#serial}`;
     this.#wanted = { minor: this.#wanted.minor + (bump ? 1 : 0), values };
-    const tried = { ...this.#wanted, values: { ...values, ...(breaks && { [breaks]: BAD + this.#serial }) } };
+    const tried = {
+      ...this.#wanted,
+      values: { ...values, ...(breaks && { [breaks]: badValue(pods, `v${this.#serial}`) }) },
+    };
 
     const options = await this.#options(how, breaks !== undefined);
     if (how === 'orphan') await onBoth(this.#sides, ({ ns }) => orphanPods(ns));
@@ -161,13 +175,16 @@ export class Operator {
     return done;
   }
 
-  async #edit(source: SourceName, to: 'new' | 'bad' | 'last-good', serial: string): Promise<Done> {
+  async #edit({ source, to, pods = 'never-ready' }: Action & { do: 'edit' }, serial: string): Promise<Done> {
     const { kind, key } = SOURCES[source];
     const now = (await readConfig(this.#sides.plain.ns)).config[source]!;
-    const value = { new: serial, bad: BAD + serial, 'last-good': this.#lastGood[source] ?? 'v0' }[to];
+    const value = { new: serial, bad: badValue(pods, serial), 'last-good': this.#lastGood[source] ?? 'v0' }[
+      to
+    ];
     if (!now.startsWith(BAD)) this.#lastGood[source] = now;
     if (value !== now) delete this.failedConfig[source];
-    if (source === 'app') this.#edited = true;
+    if (value !== now) this.byHand[source] = value;
+    this.#touched.add(source);
     const data = { [key]: kind === 'Secret' ? btoa(value) : value };
     return this.#byHand('edit', ({ api }) =>
       api.patch(kind, source, { data }, { fieldManager: 'kubectl-edit' }),
@@ -189,21 +206,21 @@ export class Operator {
    * Delivering that value is Evenkeel's job, and the rollout that then sticks is no fault of its own.
    */
   async #options(how: Upgrade['how'], doomed: boolean): Promise<DeployOptions> {
-    const { flags, tls, schema, app } = (await readConfig(this.#sides.plain.ns)).config;
-    const leftBad = [flags, tls, schema, this.#edited ? app : ''].some((value) => value?.startsWith(BAD));
+    const { config } = await readConfig(this.#sides.plain.ns);
+    const leftBad = ['schema' as const, ...this.#touched].some((source) => config[source]?.startsWith(BAD));
     // A failed atomic upgrade goes back to the last release that the tool took for good.
     const noWayBack = how === 'atomic' && (!this.#live || isBroken(this.#live));
     const waits = how === 'wait' || how === 'atomic';
     return {
       how: waits && leftBad ? undefined : noWayBack ? 'wait' : how,
       doomed,
-      edited: this.#edited,
+      edited: CHART_SOURCES.some((source) => this.#touched.has(source)),
     };
   }
 }
 
 function isBroken({ values }: Release): boolean {
-  return Object.values(values).some((value) => String(value).startsWith(BAD));
+  return VALUE_NAMES.some((name) => values[name].startsWith(BAD));
 }
 
 async function orphanPods({ api }: TestNamespace): Promise<void> {

@@ -4,15 +4,8 @@ import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import type { Action } from './history.ts';
 import type { Both, Done } from './operator.ts';
 import type { Courses } from './pod-log.ts';
-import {
-  CHECKSUMS,
-  NOISE,
-  WORKLOAD_NAMES,
-  WORKLOADS,
-  type SourceName,
-  type WorkloadName,
-} from './release.ts';
-import { outdatedIn, type Config, type Pod, type Snapshot } from './snapshot.ts';
+import { CHECKSUMS, NOISE, WORKLOAD_NAMES, type SourceName, type WorkloadName } from './release.ts';
+import { outdatedIn, type Pod, type Snapshot } from './snapshot.ts';
 
 export interface Played extends Done {
   action: Action;
@@ -29,53 +22,6 @@ export function failedCommands({ commands: { plain, served } }: Done): string[] 
     .map(({ what, output }) => `${what} failed only with Evenkeel:\n${output}`);
 }
 
-export interface Gates {
-  maxRollouts: number;
-  failedConfig: Config;
-  /** The UIDs of pods that may hold either of two values, for all that the cluster's times can tell. */
-  tied: Set<string>;
-  /** The reasons of the Events on a workload since its pods were last all current. */
-  said(name: WorkloadName): string[];
-}
-
-/** No pod holds outdated config, unless a gate says why. What the gate says must be true as well. */
-export function outdatedPods({ config, workloads }: Snapshot, gates: Gates): string[] {
-  const outdated = (name: WorkloadName) => workloads[name].pods.flatMap((pod) => outdatedIn(pod, config));
-  // A restart is one for all its sources, so it also waits at the gates of a source that is only in doubt.
-  const due = (name: WorkloadName): SourceName[] =>
-    workloads[name].pods.flatMap((pod) =>
-      gates.tied.has(pod.uid) ? (Object.keys(pod.config) as SourceName[]) : outdatedIn(pod, config),
-    );
-  const stuck = WORKLOAD_NAMES.filter((name) => workloads[name].rollout === 'stuck');
-  // Its newest pod has today's config and cannot start, so Kubernetes keeps the older ones.
-  const delivered = (name: WorkloadName): boolean =>
-    stuck.includes(name) &&
-    workloads[name].pods.some((pod) => !pod.works && outdatedIn(pod, config).length === 0);
-  const failed = (name: WorkloadName): boolean =>
-    gates.said(name).includes('ReleaseFailed') &&
-    due(name).some((source) => gates.failedConfig[source] === config[source]);
-  const queued = (name: WorkloadName): boolean =>
-    gates.said(name).includes('RolloutQueued') &&
-    stuck.filter((other) => other !== name).length >= gates.maxRollouts;
-  const behindStatefulSet = (name: WorkloadName): boolean =>
-    gates.said(name).some((reason) => reason === 'RolloutWaiting' || reason === 'RolloutQueued') &&
-    WORKLOAD_NAMES.some(
-      (other) =>
-        other !== name &&
-        WORKLOADS[other] === 'StatefulSet' &&
-        due(name).some((source) => source in workloads[other].pods[0]!.config) &&
-        (delivered(other) || failed(other) || queued(other)),
-    );
-
-  return WORKLOAD_NAMES.filter((name) => outdated(name).length > 0)
-    .filter((name) => ![delivered, failed, queued, behindStatefulSet].some((excuse) => excuse(name)))
-    .map(
-      (name) =>
-        `${name} has a pod on an outdated ${[...new Set(outdated(name))].join(' and ')}, and no gate explains it ` +
-        `(Events: ${gates.said(name).join(', ') || 'none'})`,
-    );
-}
-
 const startedIn = (before: Snapshot, after: Snapshot, owner: string): Pod[] =>
   after.started.slice(before.started.length).filter((pod) => pod.owner === owner);
 
@@ -87,7 +33,7 @@ export function wasRestarted(name: WorkloadName, before: Snapshot, after: Snapsh
 }
 
 /** A template's image, labels and annotations, but for the stamp and the names given. */
-function asWritten({ metadata, spec }: V1PodTemplateSpec, without: string[] = []): object {
+export function asWritten({ metadata, spec }: V1PodTemplateSpec, without: string[] = []): object {
   const all = { ...metadata?.labels, ...metadata?.annotations, image: spec?.containers[0]?.image };
   const left = new Set([...without, 'evenkeel.dev/checksum']);
   return Object.fromEntries(Object.entries(all).filter(([name]) => !left.has(name)));
@@ -125,10 +71,12 @@ export interface Doubts {
   tied: Set<string>;
   /** They started in an outage. */
   unseen: Set<string>;
+  /** They served on through a restart for config, because the rollout was stuck. */
+  restamped: Set<string>;
 }
 
 /** A workload that was not restarted in the twin, and has no pod on outdated config, was not restarted here. */
-export function needlessRestarts(played: Played, { tied, unseen }: Doubts): string[] {
+export function needlessRestarts(played: Played, { tied, unseen, restamped }: Doubts): string[] {
   const { before, after, action, tried, restored, outage } = played;
   return WORKLOAD_NAMES.filter((name) => {
     if (!wasRestarted(name, before.served, after.served)) return false;
@@ -154,12 +102,15 @@ export function needlessRestarts(played: Played, { tied, unseen }: Doubts): stri
     const serving = (side: keyof Both<Snapshot>): string[] =>
       before[side].workloads[name].pods.filter(({ works }) => works).map(({ noise }) => noise);
     const wasHeld = serving('served').some((noise) => !serving('plain').includes(noise));
-    // The one allowance. It covers going back to the pods that still serve only where a write gets past the
+    // A bump that was held may be let through. That covers going back to the pods that still serve only where a write gets past the
     // webhook, after which nothing is held.
     const forgotten = outage || before.served.workloads[name].pods.some(({ uid }) => unseen.has(uid));
     const bumpLetThrough =
       wasHeld && (tried ?? restored) !== undefined && (forgotten || !twinWasBroken) && !differ(after, name);
-    return !hadOutdatedPod && !bumpLetThrough;
+    // Only the webhook can put back the stamp of the pods that still serve.
+    const keptStamp =
+      outage && before.served.workloads[name].pods.some((pod) => pod.works && restamped.has(pod.uid));
+    return !hadOutdatedPod && !bumpLetThrough && !keptStamp;
   }).map((name) => `${name} was restarted, though its twin was not and none of its pods was outdated`);
 }
 

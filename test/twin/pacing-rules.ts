@@ -74,10 +74,12 @@ export function deliveredFailure(played: Played, neverDeployed: Config, { tied }
   }).map((name) => `${name} was restarted for config that a failed deployment wrote`);
 }
 
-/** A write that leaves the pod template alone takes no waiting change past its gate. */
+/** A write that leaves the pod template alone takes no waiting change past its gate. Nor does `dismiss`. */
 export function deliveredByLabel(played: Played): string[] {
-  if (played.action.do !== 'label') return [];
-  return WORKLOAD_NAMES.filter(
-    (name) => dueTo(played, name).length > 0 && rolledByEvenkeel(played, name),
-  ).map((name) => `a label delivered the change that ${name} was waiting with`);
+  const { action } = played;
+  if (action.do !== 'label' && action.do !== 'dismiss') return [];
+  const written = action.do === 'dismiss' ? [action.workload] : WORKLOAD_NAMES;
+  return written
+    .filter((name) => dueTo(played, name).length > 0 && rolledByEvenkeel(played, name))
+    .map((name) => `the ${action.do} delivered the change that ${name} was waiting with`);
 }

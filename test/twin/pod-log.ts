@@ -2,13 +2,15 @@
 import { follow } from '../support/follow.ts';
 import type { Api } from '../support/index.ts';
 import { WORKLOAD_NAMES, type WorkloadName } from './release.ts';
-import { isReady, type Snapshot } from './snapshot.ts';
+import { readySince, type Snapshot } from './snapshot.ts';
 
 interface Entry {
   workload: string | undefined;
   uid: string;
   ready: boolean;
   ending: boolean;
+  /** When it last turned Ready by its own status, which is never late, or else when the watch told of it. */
+  at: number;
 }
 
 /** One workload's pods in one step. A moment is a place in the log, and Infinity is never. */
@@ -17,6 +19,10 @@ export interface Course {
   began: number;
   /** As many new pods were Ready as the workload wants. */
   finished: number;
+  /** The times of those two moments. The first may be late, and the second early. */
+  beganAt: number;
+  finishedAt: number;
+  fewestReady: number;
 }
 
 export type Courses = Record<WorkloadName, Course>;
@@ -32,9 +38,15 @@ export class PodLog {
         const { namespace = '', uid = '', labels, deletionTimestamp } = pod.metadata!;
         const ending = deleted || deletionTimestamp !== undefined;
         if (!this.#unread.has(namespace)) this.#unread.set(namespace, []);
-        this.#unread
-          .get(namespace)!
-          .push({ workload: labels?.app, uid, ready: !ending && isReady(pod), ending });
+        const since = ending ? undefined : readySince(pod);
+        const entry = {
+          workload: labels?.app,
+          uid,
+          ready: since !== undefined,
+          ending,
+          at: since ?? Date.now(),
+        };
+        this.#unread.get(namespace)!.push(entry);
       },
     });
   }
@@ -56,13 +68,21 @@ function courseOf(name: WorkloadName, entries: Entry[], before: Snapshot): Cours
   const { pods, wanted } = before.workloads[name];
   const old = new Set(pods.map(({ uid }) => uid));
   const readyPods = new Set(pods.filter(({ works }) => works).map(({ uid }) => uid));
-  const course = { began: Infinity, finished: Infinity };
-  for (const [moment, { workload, uid, ready, ending }] of entries.entries()) {
+  const course = {
+    began: Infinity,
+    finished: Infinity,
+    beganAt: Infinity,
+    finishedAt: Infinity,
+    fewestReady: readyPods.size,
+  };
+  for (const [moment, { workload, uid, ready, ending, at }] of entries.entries()) {
     if (workload !== name) continue;
     if (ready) readyPods.add(uid);
     else readyPods.delete(uid);
-    if (ending === old.has(uid)) course.began = Math.min(course.began, moment);
-    if (readyPods.difference(old).size >= wanted) course.finished = Math.min(course.finished, moment);
+    course.fewestReady = Math.min(course.fewestReady, readyPods.size);
+    if (moment < course.began && ending === old.has(uid)) [course.began, course.beganAt] = [moment, at];
+    if (moment < course.finished && readyPods.difference(old).size >= wanted)
+      [course.finished, course.finishedAt] = [moment, at];
   }
   return course;
 }

@@ -31,18 +31,33 @@ export const CHART_SOURCES = ['app', 'login', 'schema'] as const;
 export const VALUE_NAMES = ['image', 'greeting', 'motd', 'password', 'schema', 'nonce'] as const;
 export type ValueName = (typeof VALUE_NAMES)[number];
 
-/** An image tag or a config value that starts with this keeps a pod from turning Ready, and fails a Job. */
+/** An image tag or a config value that starts with this breaks a pod, and fails a Job. */
 export const BAD = 'bad';
+/** How it breaks a pod. Of several, the first decides. */
+export const POD_FAULTS = ['crashing', 'never-ready', 'crashing-late'] as const;
+export type PodFault = (typeof POD_FAULTS)[number];
+
+export const badValue = (fault: PodFault, serial: string): string => `${BAD}-${fault}.${serial}`;
+
+/** What the chart's workloads are like. It stays the same through a history. */
+export interface Shape {
+  /** worker has the strategy `Recreate`. */
+  recreate?: boolean;
+  /** db has volume claims, and worker reads its password. */
+  claims?: boolean;
+  /** The StatefulSets are `OrderedReady`, and so never replace a pod that is not Ready. */
+  ordered?: boolean;
+}
 
 export interface Release {
   /** The chart's version is 1.MINOR.0. */
   minor: number;
-  values: Record<ValueName, string> & { prePull: boolean };
+  values: Record<ValueName, string> & { prePull: boolean; shape: Shape };
 }
 
-export function firstRelease(prePull: boolean): Release {
+export function firstRelease(prePull: boolean, shape: Shape = {}): Release {
   const values: Strings = Object.fromEntries(VALUE_NAMES.map((name) => [name, 'v0']));
-  return { minor: 0, values: { ...(values as Record<ValueName, string>), prePull } };
+  return { minor: 0, values: { ...(values as Record<ValueName, string>), prePull, shape } };
 }
 
 /** Writes the chart into a folder, and the user's values beside its own as `user-values.yaml`. */

@@ -5,12 +5,15 @@ import { ArgoCdDeployer } from './argo-cd.ts';
 import type { Deployer } from './deployer.ts';
 import { Helm } from './helm.ts';
 import type { DeployerName } from './history.ts';
+import { WORKLOADS, type WorkloadName } from './release.ts';
 
 export interface Site {
   cluster: Cluster;
   /** For how long nothing must happen before a step is judged. */
   quietMs: number;
   deployer(name: DeployerName, ns: TestNamespace): Deployer | Promise<Deployer>;
+  /** As `evenkeel approve` and `evenkeel dismiss`. There may be nothing that waits. */
+  answer: (how: 'approve' | 'dismiss', ns: TestNamespace, workload: WorkloadName) => Promise<unknown>;
   setReachable(reachable: boolean): void;
   stop(): Promise<void>;
   /** Starts the replicas that are down, and returns once one leads. */
@@ -46,6 +49,8 @@ export async function startSite(): Promise<Site> {
         'argo-cd': () => ArgoCdDeployer.create(cluster, argo, ns, false),
         'argo-cd-server-side': () => ArgoCdDeployer.create(cluster, argo, ns, true),
       })[name](),
+    answer: (how, ns, name) =>
+      ns.evenkeel([how, `${WORKLOADS[name].toLowerCase()}/${name}`], { mayFail: true }),
     setReachable: (reachable) => evenkeel.setReachable(reachable),
     stop: () => evenkeel.stop(),
     async start() {

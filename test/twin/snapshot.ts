@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { V1Pod, V1PodTemplateSpec } from '@kubernetes/client-node';
 import type { ObjectOf, RollingKind, StartedPod, TestNamespace } from '../support/index.ts';
 import {
-  BAD,
+  badValue,
+  POD_FAULTS,
+  type PodFault,
   NOISE,
   SOURCES,
   WORKLOAD_NAMES,
@@ -23,8 +25,9 @@ export interface Pod {
   image: string;
   /** The chart's version and checksums, which Evenkeel may hold. */
   noise: string;
-  /** False if it has a bad value, and so never turns Ready. */
+  /** False if it has a bad value, and so does not stay Ready. */
   works: boolean;
+  fault?: PodFault;
   /** What it started with. */
   config: Config;
   /** In whole seconds, as Kubernetes keeps its times. */
@@ -36,7 +39,7 @@ export interface Workload {
   template: V1PodTemplateSpec;
   wanted: number;
   pods: Pod[];
-  /** `stuck` has a pod of the present template that will never be Ready. */
+  /** `stuck` has a broken pod that Kubernetes will not replace. */
   rollout: 'done' | 'stuck' | 'moving';
 }
 
@@ -60,7 +63,7 @@ export function podOf({ pod, name, owner, node, config: all, startedAt }: Starte
   const image = pod.spec!.containers[0]!.image!;
   // A pre-puller only sleeps, so even a broken image works there.
   const values = [...Object.values(config), owner?.name === 'puller' ? '' : image.split(':')[1]!];
-  const works = !values.some((value) => value.startsWith(BAD));
+  const fault = POD_FAULTS.find((each) => values.some((value) => value.startsWith(badValue(each, ''))));
   const marks = { ...pod.metadata!.labels, ...pod.metadata!.annotations };
   const noise = NOISE.map((key) => marks[key]).join();
   return {
@@ -70,7 +73,8 @@ export function podOf({ pod, name, owner, node, config: all, startedAt }: Starte
     node,
     image,
     noise,
-    works,
+    works: !fault,
+    fault,
     config,
     startedAt: secondOf(startedAt),
   };
@@ -98,8 +102,10 @@ export async function readConfig({ api }: TestNamespace): Promise<Pick<Snapshot,
   return { config, writtenAt };
 }
 
-export const isReady = ({ status }: V1Pod): boolean =>
-  status?.conditions?.some(({ type, status: is }) => type === 'Ready' && is === 'True') ?? false;
+export function readySince({ status }: V1Pod): number | undefined {
+  const ready = status?.conditions?.find(({ type, status: is }) => type === 'Ready' && is === 'True');
+  return ready && new Date(ready.lastTransitionTime!).getTime();
+}
 
 function isOf({ metadata, spec }: V1Pod, template: V1PodTemplateSpec): boolean {
   return (
@@ -125,13 +131,18 @@ function workloadOf(object: ObjectOf[RollingKind], all: V1Pod[], started: Pod[])
       template,
     ),
   );
+  // Under OrderedReady, one pod that is not Ready stops the whole StatefulSet.
+  const blocked =
+    Reflect.get(spec!, 'podManagementPolicy') === 'OrderedReady' && pods.some(({ works }) => !works);
   const still =
     status?.observedGeneration === metadata!.generation &&
-    pods.length >= wanted &&
+    (blocked || pods.length >= wanted) &&
     live.every((pod) => pod.status?.phase === 'Running' && !pod.metadata!.deletionTimestamp) &&
-    live.filter(isReady).length === pods.filter(({ works }) => works).length;
+    live.every(
+      (pod) => (readySince(pod) !== undefined) === pods.find(({ uid }) => uid === pod.metadata!.uid)?.works,
+    );
   const done = current.length === wanted && live.length === wanted;
-  const stuck = current.some(({ works }) => !works);
+  const stuck = blocked || current.some(({ works }) => !works);
   const rollout = !still ? 'moving' : stuck ? 'stuck' : done ? 'done' : 'moving';
   return { uid: metadata!.uid!, template, wanted, pods, rollout };
 }

@@ -1,16 +1,29 @@
 // Two namespaces that live through the same history, one with Evenkeel and one without.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, settings, tolerate, type TestNamespace } from '../support/index.ts';
+import { Consent } from './consent.ts';
 import type { Action, History } from './history.ts';
 import { onBoth, Operator, type Both, type Side } from './operator.ts';
 import * as oracle from './oracle.ts';
+import * as outages from './outage-rules.ts';
 import * as pacing from './pacing-rules.ts';
 import type { Courses, PodLog } from './pod-log.ts';
 import { firstRelease, WORKLOAD_NAMES, WORKLOADS, type Release, type WorkloadName } from './release.ts';
 import type { Site } from './site.ts';
 import { readyAfter } from './slow-pods.ts';
-import { outdatedIn, podOf, printSnapshot, readConfig, takeSnapshot, type Snapshot } from './snapshot.ts';
+import {
+  outdatedIn,
+  podOf,
+  printSnapshot,
+  readConfig,
+  takeSnapshot,
+  type Pod,
+  type Snapshot,
+} from './snapshot.ts';
+import { Waits } from './waits.ts';
 
+const SOAK_MS = 8000;
+const CRASHES_AFTER_MS = 1000;
 const PATIENCE_MS = Number(process.env.EVENKEEL_TEST_PATIENCE_MS ?? 90_000);
 
 /** How often each thing happened. A run in which they are all zero has proved nothing. */
@@ -28,10 +41,11 @@ export class Twins {
   readonly #history: History;
   readonly #sides: Both<Side>;
   readonly #operator: Operator;
+  readonly #consent: Consent;
   #before!: Both<Snapshot>;
   #now!: Both<Snapshot>;
   #migrated: { schema?: string; by?: Release } = {};
-  readonly #doubts: oracle.Doubts = { tied: new Set(), unseen: new Set() };
+  readonly #doubts: oracle.Doubts = { tied: new Set(), unseen: new Set(), restamped: new Set() };
   #podsSeen = 0;
   readonly #currentAt = new Map<WorkloadName, number>();
 
@@ -40,22 +54,23 @@ export class Twins {
     this.#log = log;
     this.#history = history;
     this.#sides = sides;
-    this.#operator = new Operator(sides, firstRelease(history.prePull));
+    this.#operator = new Operator(sides, firstRelease(history.prePull, history.shape), site.answer);
+    this.#consent = new Consent(history);
   }
 
   static async install(site: Site, log: PodLog, history: History): Promise<Twins> {
     const sides = await onBoth({ plain: false, served: true }, async (optIn) => {
-      const annotations = settings({
-        'max-rollouts': String(history.maxRollouts),
-        approval: 'never',
-        soak: '0',
-      });
+      const guards = history.unguarded
+        ? { approval: 'never', soak: '0' }
+        : { approval: 'auto', soak: `${SOAK_MS / 1000}s` };
+      const annotations = settings({ 'max-rollouts': String(history.maxRollouts), ...guards });
       const ns = await site.cluster.namespace({ optIn: optIn && !history.optInLater, annotations });
       const ms = (history.podSeconds ?? 0) * 1000;
       ns.behave((started) => {
-        const { works } = podOf(started);
+        const { works, fault } = podOf(started);
         if (started.owner?.kind === 'Job') return sleep(ms).then(() => (works ? 'run' : 'fail'));
-        if (!works) return 'never-ready';
+        if (fault === 'crashing-late') return { crashesAfterMs: CRASHES_AFTER_MS };
+        if (fault) return fault === 'crashing' ? 'fail' : fault;
         return ms > 0 ? readyAfter(ms, ns, started) : 'run';
       });
       return { ns, deployer: await site.deployer(history.deployer, ns) };
@@ -68,7 +83,7 @@ export class Twins {
       await twins.#rest(false);
       const labels = { 'evenkeel.dev/enabled': 'true' };
       await site.cluster.api.patch('Namespace', sides.served.ns.name, { metadata: { labels } });
-      await eventually(() => isAdopted(sides.served.ns));
+      await eventually(async () => !(await statesIn(sides.served.ns)).includes(undefined));
     }
     const faults = await twins.#rest(false);
     if (faults.length > 0) throw new Error(faults.join('\n'));
@@ -81,6 +96,10 @@ export class Twins {
   /** Gives the rules that were broken. `faultOver` resolves once a fault that is no outage has passed. */
   async play(action: Action, outage: boolean, faultOver?: Promise<void>): Promise<string[]> {
     const before = (this.#before = this.#now);
+    this.#consent.note(action, before.served);
+    // Evenkeel now takes these pods to hold values that they do not.
+    if (action.do === 'dismiss')
+      for (const { uid } of before.served.workloads[action.workload].pods) this.#doubts.tied.add(uid);
     const acting = this.#operator.act(action);
     const [done] = await Promise.all([acting, this.#restartCrashedDuring(acting, outage)]);
     const failed = oracle.failedCommands(done);
@@ -98,12 +117,12 @@ export class Twins {
       ...pacing.outOfOrder(played),
       ...pacing.deliveredFailure(played, this.#operator.neverDeployed, this.#doubts),
       ...pacing.deliveredByLabel(played),
+      ...outages.downtime(played, this.#consent, this.#operator.byHand, this.#doubts),
+      ...outages.passwordsTooEarly(played, this.#consent),
+      ...outages.skippedCanary(played, this.#history.unguarded ? 0 : SOAK_MS, this.#doubts),
     ];
     this.#followDatabase(played);
-    for (const uid of oracle.tiedPods(played, this.#podsSeen)) this.#doubts.tied.add(uid);
-    for (const { uid } of outage ? this.#now.served.started.slice(this.#podsSeen) : [])
-      this.#doubts.unseen.add(uid);
-    if (!outage) this.#podsSeen = this.#now.served.started.length;
+    this.#noteDoubts(played);
     this.#count(played);
     return faults;
   }
@@ -116,10 +135,12 @@ export class Twins {
         [' ', lastTimestamp, involvedObject.name, reason, message].join(' '),
       )
       .sort();
+    const states = (await statesIn(ns)).map((state, index) => `  ${WORKLOAD_NAMES[index]}: ${state}`);
     return [
       `With Evenkeel (${ns.name}), before the step:\n${printSnapshot(this.#before.served)}`,
       `With Evenkeel, after it:\n${printSnapshot(this.#now.served)}`,
       `Without Evenkeel, after it:\n${printSnapshot(this.#now.plain)}`,
+      `The state annotations:\n${states.join('\n')}`,
       `The last Events:\n${events.slice(-15).join('\n')}`,
     ].join('\n');
   }
@@ -141,8 +162,7 @@ export class Twins {
       const at = Date.now();
       const now = (this.#now = await onBoth(this.#sides, ({ ns }) => takeSnapshot(ns)));
       const stuck = WORKLOAD_NAMES.filter((name) => now.plain.workloads[name].rollout === 'stuck');
-      if (stuck.length > 0)
-        await restartCrashed(this.#sides.served.ns, await restartCrashed(this.#sides.plain.ns, stuck));
+      await restartCrashed(this.#sides.plain.ns, stuck);
       const faults = Object.entries(now).flatMap(([side, { workloads }]: [string, Snapshot]) =>
         WORKLOAD_NAMES.filter((name) => workloads[name].rollout === 'moving').map(
           (name) => `the rollout of ${name} does not end (${side})`,
@@ -151,18 +171,26 @@ export class Twins {
       if (faults.length === 0 && !mayBeOutdated) faults.push(...(await this.#outdatedPods(at)));
       const seen = JSON.stringify([now.plain.workloads, now.served.workloads]);
       if (seen !== last || faults.length > 0) [last, since] = [seen, Date.now()];
-      else if (at - since >= this.#site.quietMs) return [];
+      else if (at - since >= this.#site.quietMs + (!mayBeOutdated && this.#maySoak() ? SOAK_MS : 0))
+        return [];
       if (Date.now() > deadline) return faults.length > 0 ? faults : ['the pods never come to rest'];
       await sleep(faults.length > 0 ? this.#site.quietMs / 5 : this.#site.quietMs / 2);
     }
+  }
+
+  /** A restart may follow once a canary has proved itself, and until then nothing moves. */
+  #maySoak(): boolean {
+    const { config, workloads } = this.#now.served;
+    const isDue = (pod: Pod): boolean => this.#doubts.tied.has(pod.uid) || outdatedIn(pod, config).length > 0;
+    return !this.#history.unguarded && Object.values(workloads).some(({ pods }) => pods.some(isDue));
   }
 
   /** In an outage, Evenkeel may have delivered a bad value before it went away, and cannot bring the fix. */
   async #restartCrashedDuring(work: Promise<unknown>, outage: boolean): Promise<void> {
     const over = Promise.allSettled([work]);
     while (!(await Promise.race([over, sleep(this.#site.quietMs / 2)]))) {
-      const mended = await restartCrashed(this.#sides.plain.ns, WORKLOAD_NAMES);
-      await restartCrashed(this.#sides.served.ns, outage ? WORKLOAD_NAMES : mended);
+      await restartCrashed(this.#sides.plain.ns, WORKLOAD_NAMES);
+      if (outage) await restartCrashed(this.#sides.served.ns, WORKLOAD_NAMES);
     }
   }
 
@@ -171,8 +199,10 @@ export class Twins {
     const current = WORKLOAD_NAMES.filter((name) =>
       workloads[name].pods.every((pod) => outdatedIn(pod, config).length === 0),
     );
-    for (const name of current) this.#currentAt.set(name, at);
-    if (current.length === WORKLOAD_NAMES.length) return [];
+    for (const name of current)
+      if (!workloads[name].pods.some(({ uid }) => this.#doubts.tied.has(uid))) this.#currentAt.set(name, at);
+    if (current.filter((name) => workloads[name].rollout === 'done').length === WORKLOAD_NAMES.length)
+      return [];
     const events = await this.#sides.served.ns.api.list('Event', { fieldSelector: 'source=evenkeel' });
     const said = (name: WorkloadName): string[] =>
       events
@@ -181,12 +211,19 @@ export class Twins {
         .filter(({ lastTimestamp }) => new Date(lastTimestamp!).getTime() + 1000 > this.#currentAt.get(name)!)
         .map(({ reason }) => reason!);
     const { failedConfig } = this.#operator;
-    return oracle.outdatedPods(this.#now.served, {
-      maxRollouts: this.#history.maxRollouts,
-      failedConfig,
-      tied: this.#doubts.tied,
-      said,
-    });
+    const known = { history: this.#history, consent: this.#consent, tied: this.#doubts.tied };
+    const waits = new Waits(this.#now.served, { ...known, failedConfig, said });
+    return [...waits.unexplained(), ...waits.unhealed()];
+  }
+
+  #noteDoubts(played: oracle.Played): void {
+    const { tied, unseen, restamped } = this.#doubts;
+    const { started } = played.after.served;
+    for (const uid of oracle.tiedPods(played, this.#podsSeen)) tied.add(uid);
+    for (const { uid } of played.outage ? started.slice(this.#podsSeen) : []) unseen.add(uid);
+    if (!played.outage) this.#podsSeen = started.length;
+    for (const name of WORKLOAD_NAMES.filter((each) => pacing.rolledByEvenkeel(played, each)))
+      for (const { uid } of played.before.served.workloads[name].pods) restamped.add(uid);
   }
 
   /** A rollback restores the database as well, if a later release had migrated it. */
@@ -217,21 +254,20 @@ export class Twins {
 }
 
 /**
- * A container that crashes on a bad value starts again, and reads the corrected one. The simulated nodes start
- * a pod once, so it is replaced here. Pods that crash only with Evenkeel are left to Evenkeel, while it is there.
- * Gives the workloads that had such a pod.
+ * As a person would, deletes the broken pods whose config has changed since. The twin with Evenkeel gets no
+ * such help while Evenkeel is there.
  */
-async function restartCrashed(ns: TestNamespace, owners: string[]): Promise<string[]> {
+async function restartCrashed(ns: TestNamespace, owners: string[]): Promise<void> {
   const pods = owners.length > 0 ? (await ns.running()).map(podOf) : [];
   const crashed = pods.filter(({ works, owner }) => !works && owners.includes(owner));
-  if (crashed.length === 0) return [];
+  if (crashed.length === 0) return;
   const { config } = await readConfig(ns);
   const mended = crashed.filter((pod) => outdatedIn(pod, config).length > 0);
   for (const { name } of mended) await ns.api.delete('Pod', name).catch(tolerate(404));
-  return mended.map(({ owner }) => owner);
 }
 
-async function isAdopted(ns: TestNamespace): Promise<boolean> {
-  const all = await Promise.all(WORKLOAD_NAMES.map((name) => ns.api.get(WORKLOADS[name], name)));
-  return all.every(({ metadata }) => metadata?.annotations?.['evenkeel.dev/state'] !== undefined);
+/** No rule reads them. */
+async function statesIn(ns: TestNamespace): Promise<(string | undefined)[]> {
+  const all = await Promise.all(WORKLOAD_NAMES.map((name) => ns.api.find(WORKLOADS[name], name)));
+  return all.map((workload) => workload?.metadata?.annotations?.['evenkeel.dev/state']);
 }

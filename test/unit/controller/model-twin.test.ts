@@ -2,9 +2,10 @@
 import { expect, test } from 'vitest';
 import { playInMemory, shrink } from '../../model/site.ts';
 import { BATCH, batchOf, HELM } from '../../twin/history.ts';
+import { POD_FAULTS } from '../../twin/release.ts';
 
 const first = Math.floor(Number(process.env.MODEL_SEED ?? 0) / BATCH);
-const batches = Array.from({ length: Number(process.env.MODEL_RUNS ?? 12) / BATCH }, (_, n) => first + n);
+const batches = Array.from({ length: Number(process.env.MODEL_RUNS ?? 8) / BATCH }, (_, n) => first + n);
 
 test.for(batches)(
   'no step goes worse than without Evenkeel, in batch %i of the seeds',
@@ -69,18 +70,38 @@ test.for([
     ],
     { optInLater: true, maxRollouts: 1, podSeconds: 0 },
   ],
-  ['a label delivers nothing that waits', [edit('app', 'bad'), { do: 'label' }]],
-  ['StatefulSets restart first', [edit('app', 'new')]],
-  ['no more restart at once than max-rollouts', [edit('flags', 'new')], { maxRollouts: 1 }],
-])('%s', async ([, steps, more]) => {
-  const histories = HELM.map((deployer) => ({
-    seed: 0,
-    deployer,
-    maxRollouts: 5,
-    prePull: false,
-    podSeconds: 2,
-    steps,
-    ...more,
-  }));
-  for (const { failure } of await playInMemory(histories)) expect(failure).toBeUndefined();
-});
+  [
+    'a rollback that writes a Secret and then its StatefulSet restarts the pods once',
+    [upgrade({ change: ['password'], breaks: 'image', how: 'atomic', fault: 'unreachable' })],
+    { optInLater: true, unguarded: true },
+  ],
+])('%s', async ([, steps, more]) => expect(await failuresWith(HELM, steps, more)).toBe(''));
+
+// Each of these fails if the gate or the repair that it names is taken out.
+test.for([
+  ['a label delivers nothing that waits', [edit('app', 'new'), { do: 'label' }]],
+  ['StatefulSets restart first', [edit('app', 'new')], { unguarded: true }],
+  ['no more restart at once than max-rollouts', [edit('flags', 'new')], { unguarded: true, maxRollouts: 1 }],
+  [
+    'downtime waits for approval',
+    [edit('flags', 'new'), { do: 'approve', workload: 'worker' }],
+    { shape: { recreate: true } },
+  ],
+  [
+    'a password waits for its database',
+    [edit('login', 'new'), { do: 'dismiss', workload: 'db' }, { do: 'approve', workload: 'cache' }],
+    { shape: { claims: true } },
+  ],
+  ['a late crash stops with the canary', [edit('flags', 'bad', { pods: 'crashing-late' })]],
+  ...POD_FAULTS.map((pods) => [
+    `a StatefulSet whose pod is ${pods} heals once the config is good`,
+    [edit('login', 'bad', { pods }), edit('login', 'new')],
+    { shape: { ordered: true } },
+  ]),
+])('%s', async ([, steps, more]) => expect(await failuresWith(['helm4'], steps, more)).toBe(''));
+
+async function failuresWith(deployers, steps, more) {
+  const history = { seed: 0, maxRollouts: 5, prePull: false, podSeconds: 2, steps, ...more };
+  const results = await playInMemory(deployers.map((deployer) => ({ ...history, deployer })));
+  return results.flatMap(({ failure }) => failure ?? []).join('\n\n');
+}

@@ -26,6 +26,9 @@ metadata:
   name: worker
 spec:
   replicas: 2
+  {{- if .Values.shape.recreate }}
+  strategy: { type: Recreate }
+  {{- end }}
   selector: { matchLabels: { app: worker } }
   template:
     metadata:
@@ -34,7 +37,12 @@ spec:
       containers:
         - name: worker
           image: example.com/shop:{{ .Values.image }}
-          envFrom: [configMapRef: { name: schema }, configMapRef: { name: flags }]
+          envFrom:
+            - configMapRef: { name: schema }
+            - configMapRef: { name: flags }
+            {{- if .Values.shape.claims }}
+            - secretRef: { name: login }
+            {{- end }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -43,8 +51,14 @@ metadata:
   labels: { {{ include "shop.labels" . }} }
 spec:
   replicas: 2
-  # Under OrderedReady, a pod that never turns Ready has to be deleted by hand.
-  podManagementPolicy: Parallel
+  podManagementPolicy: {{ if .Values.shape.ordered }}OrderedReady{{ else }}Parallel{{ end }}
+  {{- if .Values.shape.claims }}
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: { name: data }
+      spec: { accessModes: [ReadWriteOnce], resources: { requests: { storage: 1Gi } } }
+  {{- end }}
   selector: { matchLabels: { app: db } }
   template:
     metadata:
@@ -62,7 +76,7 @@ kind: StatefulSet
 metadata:
   name: cache
 spec:
-  podManagementPolicy: Parallel
+  podManagementPolicy: {{ if .Values.shape.ordered }}OrderedReady{{ else }}Parallel{{ end }}
   selector: { matchLabels: { app: cache } }
   template:
     metadata:
