@@ -63,7 +63,9 @@ describe.concurrent('kinds', () => {
   test.for(KINDS)(
     'a %s rolls once for new data, and once for new data with a new image',
     async ([kind, build]) => {
-      const ns = await runningWith(app('1'), build('web', { configMaps: ['app'] }));
+      const ns = await cluster.namespace({ annotations: settings({ approval: 'never' }) });
+      await ns.apply(app('1'), build('web', { configMaps: ['app'] }));
+      await ns.allRolledOut();
       expect(stampOf(await ns.api.get(kind, 'web'))).toBeTruthy();
       await ns.apply(app('2'), build('web', { configMaps: ['app'] }));
       await rollsTo(ns, 1, kind);

@@ -31,7 +31,8 @@ describe.concurrent('edits', () => {
     ['StatefulSet', statefulSet],
     ['DaemonSet', daemonSet],
   ] as const)('a Secret edited alone rolls a %s once, with an Event that names it', async ([kind, build]) => {
-    const ns = await runningWith(cluster, secret('tls', { a: 'old' }), build('web', { secrets: ['tls'] }));
+    const workload = build('web', { secrets: ['tls'], annotations: settings({ approval: 'never' }) });
+    const ns = await runningWith(cluster, secret('tls', { a: 'old' }), workload);
     await ns.apply(secret('tls', { a: 'new' }));
     await rollsTo(ns, 1, kind);
     expect(await configOfPods(ns)).toEqual([{ 'secret/tls': { a: 'new' } }]);
@@ -129,7 +130,7 @@ describe.concurrent('edits', () => {
 
   test('labelling a namespace restarts nothing, and every later change is delivered', async () => {
     const ns = await cluster.namespace({ optIn: false });
-    await ns.apply(app('1'), web(), statefulSet('db', { configMaps: ['app'] }));
+    await ns.apply(app('1'), web(), statefulSet('db', { configMaps: ['app'], spec: { replicas: 2 } }));
     await ns.allRolledOut();
     await cluster.namespace({ name: ns.name });
     await Promise.all([adopted(ns), adopted(ns, 'StatefulSet', 'db')]);
@@ -170,7 +171,7 @@ describe.concurrent('settings', () => {
     await ns.allRolledOut();
     await ns.apply(app('2'));
     expect(await eventOf(ns, 'ConfigStale')).toMatch(
-      /^Warning: deployment\/web not restarted.*configmap\/app changed, but on-change is notify.*kubectl rollout restart deployment\/web$/,
+      /^Warning: deployment\/web not restarted.*configmap\/app changed, but on-change is notify.*kubectl rollout restart deployment\/web -n \S+$/,
     );
     expect(await evenkeel.metric('evenkeel_waiting_workloads', { reason: 'notify' })).toBe(1);
     await rollsTo(ns, 0);

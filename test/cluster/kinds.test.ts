@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test } from 'vitest';
 import { ROLLOUT } from '../support/argo-rollouts.ts';
-import { adopted, rollsTo, runningWith } from '../support/delivery.ts';
+import { adopted, eventOf, rollsTo, runningWith } from '../support/delivery.ts';
 import {
   configMap,
   defineKind,
@@ -293,6 +293,15 @@ describe.concurrent('Secrets Store CSI', () => {
       for (const pod of await ns.running('web')) await report(ns, pod, pod.name);
     }
     expect(await ns.allSettledRollouts()).toEqual({ web: 2, other: 0, excluded: 0 });
+  });
+
+  test('a secret that is issued anew at each poll restarts its workload twice', async () => {
+    const ns = await runningWith(cluster, mounting('web'));
+    for (const poll of [1, 2, 3]) {
+      for (const pod of await mounted(ns)) await report(ns, pod, `issued at poll ${poll}`);
+      await rollsTo(ns, Math.min(poll, 2));
+    }
+    expect(await eventOf(ns, 'ApprovalNeeded')).toMatch(/^Warning: .*exclude: secretproviderclass\/vault/);
   });
 
   test('a rotation waits at the gates, where status shows it', async () => {

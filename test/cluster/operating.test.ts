@@ -26,12 +26,11 @@ const evenkeel = await installEvenkeel(cluster, { patient: true, flags: ['--min-
 
 const app = (a, more) => configMap('app', { a, ...more });
 const uses = (own = {}, more = {}) => ({ configMaps: ['app'], annotations: settings(own), ...more });
+const MAY_GO_DOWN = { approval: 'never' };
 const rolled = (ns, name, count = 1, kind = 'Deployment') =>
   eventually(async () => expect(await ns.rollouts(kind, name)).toBe(count));
 const annotate = (ns, kind, name, values) =>
   ns.api.patch(kind, name, { metadata: { annotations: settings(values) } });
-const failOnBadValue = (ns) =>
-  ns.behave(({ config }) => (config['configmap/app']?.a === 'bad' ? 'fail' : 'run'));
 /** Kubernetes' times are whole seconds. */
 const nextSecond = () => sleep(1100);
 
@@ -79,8 +78,8 @@ describe.concurrent('in one namespace', () => {
     expect(row).toMatchObject({ namespace: ns.name, kind: 'Deployment', sources: ['configmap/app'] });
 
     expect((await run(ns, 'status')).stdout).toBe(
-      `WORKLOAD         STATE     SOURCES         REASON
-deployment/web   waiting   configmap/app   frozen
+      `WORKLOAD         STATE     READY   SOURCES         REASON
+deployment/web   waiting   1/1     configmap/app   frozen
 
 ${row.message}
 
@@ -137,8 +136,8 @@ ${row.message}
       const ns = await cluster.namespace();
       const all = (a) => [
         app(a),
-        statefulSet('primary', uses()),
-        statefulSet('replica', uses()),
+        statefulSet('primary', uses(MAY_GO_DOWN)),
+        statefulSet('replica', uses(MAY_GO_DOWN)),
         deployment('web', uses({ ...(how !== 'an edit' && { after: 'sts/primary, sts/replica' }) })),
       ];
       const put = (a) => (how === 'an edit' ? ns.apply(...all(a)) : ns.release(all(a)));
@@ -169,7 +168,7 @@ ${row.message}
       deployment('web', uses({ after: 'deploy/api, deploy/absent' })),
     );
     await ns.api.patch('Deployment', 'api', { spec: { progressDeadlineSeconds: 2 } });
-    failOnBadValue(ns);
+    ns.behave(({ config }) => (config['configmap/app'].a === 'bad' ? 'never-ready' : 'run'));
     await ns.api.patch('ConfigMap', 'app', { data: { a: 'bad' } });
     expect(await eventOf(ns, 'RolloutStuck', 'Deployment', 'api')).toMatch(
       /^Warning: deployment\/api is not finishing .*configmap\/app \(key a\)/,
@@ -276,7 +275,7 @@ ${row.message}
       const ns = await runningWith(
         cluster,
         secret('db', { user: 'u', password: 'p' }),
-        build('web', { secrets: ['db'] }),
+        build('web', { secrets: ['db'], annotations: settings(MAY_GO_DOWN) }),
       );
       await nextSecond();
       await ns.api.patch(
@@ -490,8 +489,8 @@ test('the order of StatefulSets and after outlast a failover', async () => {
   const ns = await runningWith(
     cluster,
     app('1'),
-    statefulSet('primary', uses()),
-    statefulSet('replica', uses()),
+    statefulSet('primary', uses(MAY_GO_DOWN)),
+    statefulSet('replica', uses(MAY_GO_DOWN)),
     deployment('web', uses()),
     deployment('last', uses({ after: 'deployment/web' })),
   );

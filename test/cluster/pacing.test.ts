@@ -18,7 +18,8 @@ import {
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
-const evenkeel = await installEvenkeel(cluster, { patient: true, replicas: 2 });
+// The canary would stop a bad value before any of these limits does.
+const evenkeel = await installEvenkeel(cluster, { patient: true, replicas: 2, flags: ['--soak=0'] });
 
 const app = (a: string) => configMap('app', { a });
 const consumer = (name: string, options?: WorkloadOptions) =>
@@ -90,7 +91,7 @@ describe.concurrent('with one leader', () => {
       failOnBadValue(ns);
       await expect(ns.release(migrating('bad'), { helm })).rejects.toThrow(/pre-upgrade/);
       expect(await eventOf(ns, 'ReleaseFailed')).toMatch(
-        /^Warning: deployment\/web not restarted yet: configmap\/app changed, .*revision 2 of the Helm release rel .*failed.*kubectl rollout restart deployment\/web$/,
+        /^Warning: deployment\/web not restarted yet: configmap\/app changed, .*revision 2 of the Helm release rel .*failed.*kubectl rollout restart deployment\/web -n \S+$/,
       );
       await consistently(async () => expect(await ns.rollouts('Deployment', 'web')).toBe(0));
       await ns.release(migrating('3'), { helm });
@@ -133,7 +134,9 @@ describe.concurrent('with one leader', () => {
     ns.behave(async () => {
       await ns.apply(app(`${++starts}`));
     });
-    await ns.apply(consumer('web', { annotations: settings({ 'min-interval': '250ms' }) }));
+    await ns.apply(
+      consumer('web', { annotations: settings({ 'min-interval': '250ms', approval: 'never' }) }),
+    );
     expect(await eventOf(ns, 'ConfigChurn')).toMatch(
       /^Warning: .* set evenkeel\.dev\/exclude: configmap\/app$/,
     );
@@ -208,7 +211,7 @@ test('a bad value goes to 12 Deployments: 5, even as the Lease changes hands; th
 describe('with --rollouts-per-minute and --helm-wait', () => {
   test('two rollouts start in a minute, one of them past a release that stays pending', async () => {
     await evenkeel.stop();
-    await evenkeel.replicas[0]!.start(['--rollouts-per-minute=2', '--helm-wait=3s']);
+    await evenkeel.replicas[0]!.start(['--soak=0', '--rollouts-per-minute=2', '--helm-wait=3s']);
     await evenkeel.serving();
     const stalled = await cluster.namespace();
     const ns = await runningWith(cluster, app('1'), ...consumers(3));

@@ -10,10 +10,12 @@ import {
   installEvenkeel,
   job,
   manifest,
+  program,
   secret,
   settings,
   startCluster,
   statefulSet,
+  toolPath,
 } from '../support/index.ts';
 import { attempt, edit, expectStatus, json, run, takeAdvice, viewerOf } from '../support/operator.ts';
 import { tenantOf } from '../support/tenant.ts';
@@ -275,6 +277,19 @@ describe.concurrent('around a change', () => {
     expect(stdout).toContain("1 of 1 workloads has today's config");
     expect((await attempt(ns, 'wait deploy/wep', ...viewer)).code).toBe(2);
     expect((await attempt(ns, 'wait cm/ap', ...viewer)).code).toBe(2);
+  });
+
+  test('wait shows its progress on a terminal', async () => {
+    const ns = await runningWith(cluster, app('1'), deployment('web', uses({ delay: '1h' })));
+    await edit(ns, app('2'));
+    await eventOf(ns, 'RolloutWaiting');
+    const line = `stty cols 80; ${toolPath('node')} ${program} wait -n ${ns.name} --timeout 8s`;
+    const options = { env: { KUBECONFIG: cluster.plane.kubeconfig, PATH: process.env.PATH }, mayFail: true };
+    const { code, stdout } = await cluster.plane.sandbox.run('script', ['-qec', line, '/dev/null'], options);
+    expect([code, stdout]).toEqual([
+      1,
+      expect.stringContaining('0/1 done, deployment/web is waiting (delay)'),
+    ]);
   });
 
   test('an undo after a config change says that it undoes nothing', async () => {

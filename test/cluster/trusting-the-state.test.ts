@@ -109,7 +109,10 @@ test('a forced upgrade with new config while no replica runs: 1, from the state 
 
 describe('the digest key', () => {
   const tls = (a: string) => secret('tls', { a });
-  const consumers = [deployment('web', { secrets: ['tls'] }), statefulSet('db', { secrets: ['tls'] })];
+  const consumers = [
+    deployment('web', { secrets: ['tls'] }),
+    statefulSet('db', { secrets: ['tls'], spec: { replicas: 2 } }),
+  ];
   const replaceKey = () =>
     evenkeel.namespace.api.patch('Secret', 'evenkeel-key', {
       data: { key: randomBytes(32).toString('base64') },

@@ -10,7 +10,7 @@ export const BROKEN_IMAGE = 'example.com/app:broken-2';
 
 /** A namespace whose pods fail when they have the broken image, or the value `bad` in their config. */
 export async function fragileNamespace(cluster: Cluster): Promise<TestNamespace> {
-  const ns = await cluster.namespace({ annotations: settings({ 'max-rollouts': '1' }) });
+  const ns = await cluster.namespace({ annotations: settings({ 'max-rollouts': '1', soak: '0' }) });
   ns.behave(({ pod, config }) => {
     const values = Object.values(config).flatMap((data) => Object.values(data));
     return pod.spec?.containers[0]?.image === BROKEN_IMAGE || values.includes('bad') ? 'fail' : 'run';

@@ -80,7 +80,7 @@ export async function podsAround(ns: TestNamespace, act: () => Promise<void>): P
   return [before, await names()];
 }
 
-export const ONE_AT_A_TIME = { annotations: settings({ 'max-rollouts': '1' }) };
+export const ONE_AT_A_TIME = { annotations: settings({ 'max-rollouts': '1', soak: '0' }) };
 
 /** Four Deployments over the Secret `shared`, which belongs to no release. The value `bad` crashes their pods. */
 export async function sharingASecret(ns: TestNamespace): Promise<Manifest[]> {
