@@ -1,5 +1,5 @@
 // Bundles the program into dist/. Plain JavaScript, so that it runs on whichever Node ran `npm ci`.
-import { rm } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 // KubeConfig imports the generated clients and their HTTP library, which src/kube/transport.ts replaces.
@@ -32,7 +32,7 @@ const requiredHttp = {
 };
 
 await rm('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { evenkeel: 'src/main.ts' },
   outdir: 'dist',
   bundle: true,
@@ -51,4 +51,17 @@ await build({
   alias: { yaml: './node_modules/yaml/browser/index.js' },
   plugins: [withoutGeneratedClients, requiredHttp],
   logLevel: 'warning',
+  metafile: true,
 });
+
+// The bundle needs no package at run time, so all of them are devDependencies. This says which ones it holds.
+const folders = Object.values(metafile.outputs)
+  .flatMap(({ inputs }) => Object.keys(inputs))
+  .flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const packages = await Promise.all(
+  [...new Set(folders)].map(async (folder) => {
+    const { name, version } = JSON.parse(await readFile(`${folder}/package.json`, 'utf8'));
+    return `${name}@${version}`;
+  }),
+);
+await writeFile('dist/bundled.json', JSON.stringify([...new Set(packages)].sort(), null, 2));

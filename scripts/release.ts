@@ -39,24 +39,31 @@ function packChart(version: string, image: string, folder: string): void {
 }
 
 interface Sbom {
+  metadata: { component: { 'bom-ref': string } };
   components: { 'bom-ref': string; properties: { name: string }[] }[];
   dependencies: { ref: string; dependsOn: string[] }[];
 }
 
-/** npm's own `--omit=dev` also drops a package that a development tool shares with the program, such as yaml. */
+/** To npm every package is one for development. Only the build knows which of them are in the program. */
 function sbom(): Sbom {
   const all = JSON.parse(
     run('npm', 'sbom', '--silent', '--sbom-format=cyclonedx', '--package-lock-only'),
   ) as Sbom;
-  const isTool = ({ properties }: Sbom['components'][number]): boolean =>
-    properties.some(({ name }) => name === 'cdx:npm:package:development');
-  const tools = new Set(all.components.filter(isTool).map((component) => component['bom-ref']));
+  const bundled = JSON.parse(projectFile('dist/bundled.json')) as string[];
+  const isShipped = (ref: string): boolean =>
+    bundled.includes(ref) || ref === all.metadata.component['bom-ref'];
   return {
     ...all,
-    components: all.components.filter((component) => !isTool(component)),
+    components: all.components
+      .filter((component) => isShipped(component['bom-ref']))
+      .map((component) => ({
+        ...component,
+        scope: 'required',
+        properties: component.properties.filter(({ name }) => name !== 'cdx:npm:package:development'),
+      })),
     dependencies: all.dependencies
-      .filter(({ ref }) => !tools.has(ref))
-      .map(({ ref, dependsOn }) => ({ ref, dependsOn: dependsOn.filter((other) => !tools.has(other)) })),
+      .filter(({ ref }) => isShipped(ref))
+      .map(({ ref, dependsOn }) => ({ ref, dependsOn: dependsOn.filter(isShipped) })),
   };
 }
 

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import packageJson from '../../package.json' with { type: 'json' };
@@ -34,7 +34,7 @@ async function expectToWork(bin, root) {
   const run = async (file, ...args) => (await sandbox.run(file, args, { env, input: RELEASE })).stdout;
   expect(await run('evenkeel', 'render')).toContain('evenkeel.dev/rendered-checksum');
   expect(await run(toolPath('kubectl'), 'evenkeel', '--version')).toBe(`${packageJson.version}\n`);
-  expect(existsSync(join(root, 'src'))).toBe(false);
+  expect(['src', 'node_modules'].filter((name) => existsSync(join(root, name)))).toEqual([]);
   await run(toolPath('helm'), 'plugin', 'install', root);
   const chart = await run(
     toolPath('helm'),
@@ -54,7 +54,7 @@ test.concurrent('installed from npm pack, it runs and carries the chart and the 
   await expectToWork(join(prefix, 'bin'), join(prefix, 'lib/node_modules/evenkeel'));
 });
 
-test.concurrent('installed from a git URL, it does the same', async () => {
+test.concurrent('installed globally from a git URL, it does the same', async () => {
   const source = copyOfProject();
   const git = (...args) =>
     sandbox.run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
@@ -63,8 +63,7 @@ test.concurrent('installed from a git URL, it does the same', async () => {
   await git('init');
   await git('add', '.');
   await git('commit', '-m', 'The package');
-  const project = sandbox.newPath('project');
-  mkdirSync(project);
-  await npm(project, 'install', '--prefix', project, `git+file://${source}`);
-  await expectToWork(join(project, 'node_modules/.bin'), join(project, 'node_modules/evenkeel'));
+  const prefix = sandbox.newPath('prefix');
+  await npm(sandbox.dir, 'install', '--global', '--prefix', prefix, `git+file://${source}`);
+  await expectToWork(join(prefix, 'bin'), join(prefix, 'lib/node_modules/evenkeel'));
 });
