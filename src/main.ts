@@ -11,8 +11,9 @@ const rank = (version: string): number => {
 // Checked before anything else loads: on an older Node the libraries crash without saying why.
 if (rank(process.versions.node) < rank(needed)) {
   console.error(`evenkeel: needs Node ${needed} or later, and this is Node ${process.versions.node}`);
-  process.exitCode = 1;
+  // Not 1, which `plan` and `wait` give as an answer.
+  process.exitCode = 2;
 } else {
   const { run } = await import('./cli/program.ts');
-  await run(process.argv, manifest.version);
+  await run(process.argv);
 }

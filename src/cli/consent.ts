@@ -2,15 +2,16 @@ import { giveConsent } from '../inspect/consent.ts';
 import { listed } from '../model/messages.ts';
 import type { ConnectOptions } from './connect.ts';
 import { findTarget } from './find-target.ts';
+import { targetsIn } from './target.ts';
 import { printable, warn } from './terminal.ts';
 
 export async function consent(
   to: 'approve' | 'dismiss',
-  targets: string[],
+  words: string[],
   options: ConnectOptions,
 ): Promise<void> {
   // A mistyped name must not leave the job half done.
-  const subjects = await Promise.all(targets.map((target) => findTarget(target, options)));
+  const subjects = await Promise.all(targetsIn(words).map((target) => findTarget(target, options)));
   for (const subject of subjects) {
     const { title, namespace } = subject;
     const changed = listed(await giveConsent(subject, to));

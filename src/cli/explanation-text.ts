@@ -5,9 +5,10 @@ import { printReload, type Reload } from '../model/reload-setting.ts';
 import type { SourceKeyRef } from '../model/setting-values.ts';
 import { SETTINGS } from '../model/settings.ts';
 import { printWindows, type Window } from '../model/window.ts';
-import { columns, printable } from './terminal.ts';
+import { table, terminalWidth } from './table.ts';
+import { printable } from './terminal.ts';
 
-export function explanationText(explanation: Explanation): string {
+export function explanationText(explanation: Explanation, allSettings = false): string {
   const {
     kind,
     namespace,
@@ -23,6 +24,7 @@ export function explanationText(explanation: Explanation): string {
     settings,
   } = explanation;
   const stateText = state ? ` is ${state}${reason ? ` (${reason})` : ''}` : '';
+  const shown = settings.filter(({ origin }) => allSettings || origin !== 'default');
   const heldRows = Object.entries(held).map(([field, value]) => [
     `${field} is held back until the next restart: the chart ${value === null ? 'removes it' : `sets it to ${value}`}`,
   ]);
@@ -48,8 +50,8 @@ export function explanationText(explanation: Explanation): string {
     ),
     ...section(
       'Settings',
-      settings.map((setting) => [setting.name, valueText(setting), setting.origin]),
-      '',
+      shown.map((setting) => [setting.name, valueText(setting), setting.origin]),
+      'all have their defaults; --all-settings lists them',
     ),
   ].join('\n');
 }
@@ -81,7 +83,7 @@ function section(title: string, rows: string[][], empty: string): string[] {
   return [
     '',
     styleText('bold', title),
-    ...(rows.length > 0 ? columns(rows) : [empty]).map((line) => `  ${line}`),
+    ...(rows.length > 0 ? table(rows, { width: terminalWidth() - 2 }) : [empty]).map((line) => `  ${line}`),
   ];
 }
 

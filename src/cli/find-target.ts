@@ -20,10 +20,7 @@ export interface Target {
 
 /** The workload that `KIND/NAME` names. */
 export async function findTarget(text: string, options: ConnectOptions): Promise<Target> {
-  const isBuiltIn = kindNamed(text.split('/')[0] ?? '') !== undefined;
-  // If the cluster cannot be asked for its other kinds, the spelling is the more useful error.
-  const kinds = isBuiltIn ? WORKLOAD_KINDS : await installedKinds(options).catch(() => WORKLOAD_KINDS);
-  const { kind, name } = parseTarget(text, kinds);
+  const { kind, name } = parseTarget(text, await kindsFor(text, options));
   const { client, namespace } = connect(options);
   const title = workloadTitle(kind, { metadata: { name } });
   const stored = await client.get<Workload>(pathOf(kind, namespace, name));
@@ -31,7 +28,14 @@ export async function findTarget(text: string, options: ConnectOptions): Promise
   return { client, namespace, kind, title, stored, workload: normalise(kind, stored) };
 }
 
-async function installedKinds(options: ConnectOptions): Promise<WorkloadKind[]> {
+/** The kinds among which to look for `KIND` or `KIND/NAME`. */
+export async function kindsFor(text: string, options: ConnectOptions): Promise<WorkloadKind[]> {
+  const isBuiltIn = kindNamed(text.split('/')[0] ?? '') !== undefined;
+  // If the cluster cannot be asked for its other kinds, the spelling is the more useful error.
+  return isBuiltIn ? WORKLOAD_KINDS : installedKinds(options).catch(() => WORKLOAD_KINDS);
+}
+
+export async function installedKinds(options: ConnectOptions): Promise<WorkloadKind[]> {
   const { client, namespace } = connect(options);
   return kindsOf((await openNamespace(client, namespace)).installation);
 }

@@ -1,18 +1,18 @@
 import { RecordStore } from '../kube/records.ts';
 import { connect, type ConnectOptions } from './connect.ts';
 import { findHomes, ifDenied } from '../inspect/serving.ts';
-import { parseTarget } from './target.ts';
+import { oneTarget, parseTarget } from './target.ts';
 import { printable } from './terminal.ts';
 
 export interface ForgetOptions extends ConnectOptions {
   evenkeelNamespace?: string;
 }
 
-export async function forget(target: string, options: ForgetOptions): Promise<void> {
+export async function forget(words: string[], options: ForgetOptions): Promise<void> {
   const {
     kind: { id: kind },
     name,
-  } = parseTarget(target);
+  } = parseTarget(oneTarget(words));
   if (kind !== 'Job' && kind !== 'DaemonSet') {
     throw new Error(
       `a ${kind} has no record to forget. Name a pre-puller (daemonset/NAME) or a run-once Job (job/NAME)`,

@@ -11,29 +11,26 @@ import {
 } from '../model/freeze.ts';
 import { ENABLED } from '../model/names.ts';
 import type { KubeObject } from '../model/objects.ts';
-import { duration } from '../model/setting-values.ts';
 import { printTime } from '../model/time.ts';
 import { connect, type ConnectOptions } from './connect.ts';
+import { freezeEnd, type FreezeLength } from './freeze-end.ts';
 import { printable, warn } from './terminal.ts';
 
 export interface ThawOptions extends ConnectOptions {
   allNamespaces?: boolean;
 }
 
-export interface FreezeOptions extends ThawOptions {
-  for: string;
+export interface FreezeOptions extends ThawOptions, FreezeLength {
   reason?: string;
 }
 
 export async function freeze(options: FreezeOptions): Promise<void> {
-  const lengthMs = duration.parse(options.for);
-  if (!lengthMs) throw new Error(`cannot read --for ${options.for}: use a duration such as 2h or 3d`);
+  const until = printTime(freezeEnd(options, Date.now()));
   const reason = options.reason?.trim() || null;
   if (reason && reason.length > MAX_FREEZE_REASON) {
     throw new Error(`--reason is too long: use at most ${MAX_FREEZE_REASON} characters`);
   }
   const { client, namespace } = connect(options);
-  const until = printTime(Date.now() + lengthMs);
   const homes = await homesOf(client, options);
   for (const name of options.allNamespaces ? homes : [namespace]) {
     const { metadata } = await annotate(client, name, { [FROZEN_UNTIL]: until, [FROZEN_REASON]: reason });

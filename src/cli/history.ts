@@ -1,29 +1,57 @@
-import { readHistory, type HistoryEntry } from '../inspect/history.ts';
+import { readHistories, readHistory, type HistoryEntry } from '../inspect/history.ts';
 import { listed } from '../model/messages.ts';
 import { deliveredBy } from '../model/rollout-messages.ts';
-import type { ConnectOptions } from './connect.ts';
-import { findTarget } from './find-target.ts';
-import { columns, printable, printJson } from './terminal.ts';
+import { connect } from './connect.ts';
+import { findTarget, installedKinds } from './find-target.ts';
+import { printData, type OutputOptions } from './output.ts';
+import { readScope, type Scope, type ScopeOptions } from './selection.ts';
+import { table } from './table.ts';
+import { printable, warn } from './terminal.ts';
 
-export interface HistoryOptions extends ConnectOptions {
-  output: 'text' | 'json';
-}
+export interface HistoryOptions extends ScopeOptions, OutputOptions {}
+
+/** An entry says whose it is, unless one workload was asked about. */
+type Entry = HistoryEntry & { namespace?: string; kind?: string; name?: string };
 
 const STARTED_BY = { controller: 'Evenkeel', write: 'a write', creation: '-', unknown: '-' };
 
-export async function history(target: string, options: HistoryOptions): Promise<void> {
-  const { client, kind, workload, title } = await findTarget(target, options);
-  const entries = await readHistory(client, kind, workload);
-  if (options.output === 'json') return printJson(entries);
-  if (entries.length === 0) return console.log(printable(`${title} has no revisions.`));
-  const rows = entries.map((entry) => [
-    String(entry.revision ?? '-'),
-    entry.at.replace(/\.\d+Z$/, 'Z'),
-    STARTED_BY[entry.startedBy] + (entry.approvedBy ? `, approved by ${entry.approvedBy}` : ''),
-    entry.by === entry.startedBy || !entry.by ? '-' : entry.by,
-    causeOf(entry),
-  ]);
-  console.log(columns([['REVISION', 'AT', 'STARTED BY', 'CHANGED BY', 'WHAT CHANGED'], ...rows]).join('\n'));
+export async function history(words: string[], options: HistoryOptions): Promise<void> {
+  const scope = await readScope(words, options);
+  const entries = await entriesIn(scope, options);
+  if (options.output !== 'text') return printData(entries, options.output);
+  if (entries.length === 0) return console.log(printable(`No revisions were found in ${scope.where}.`));
+  const keys = options.allNamespaces ? 3 : scope.named.length === 1 ? 1 : 2;
+  const rows = [
+    ['NAMESPACE', 'WORKLOAD', 'REVISION', 'AT', 'STARTED BY', 'CHANGED BY', 'WHAT CHANGED'],
+    ...entries.map((entry) => [
+      entry.namespace ?? '',
+      `${entry.kind?.toLowerCase()}/${entry.name}`,
+      String(entry.revision ?? '-'),
+      entry.at.replace(/\.\d+Z$/, 'Z'),
+      STARTED_BY[entry.startedBy] + (entry.approvedBy ? `, approved by ${entry.approvedBy}` : ''),
+      entry.by === entry.startedBy || !entry.by ? '-' : entry.by,
+      causeOf(entry),
+    ]),
+  ].map((row) => row.slice(3 - keys));
+  console.log(table(rows, { titled: true, keys: keys + 1 }).join('\n'));
+}
+
+async function entriesIn({ named, kind: only, matches }: Scope, options: HistoryOptions): Promise<Entry[]> {
+  const { client, namespace } = connect(options);
+  const found = await Promise.all(named.map((target) => findTarget(target, options)));
+  const [first] = found;
+  if (first && found.length === 1)
+    return matches(first.kind, first.workload) ? readHistory(client, first.kind, first.workload) : [];
+  const kinds = first ? found.map(({ kind }) => kind) : only ? [only] : await installedKinds(options);
+  const { entries, denied } = await readHistories(client, {
+    namespace: options.allNamespaces ? undefined : namespace,
+    kinds: [...new Map(kinds.map((kind) => [kind.id, kind])).values()],
+    wanted: (kind, workload) =>
+      matches(kind, workload) &&
+      (!first || found.some(({ stored }) => stored.metadata.uid === workload.metadata.uid)),
+  });
+  if (denied.length > 0) warn(`you may not list ${listed(denied)}, so they were not looked at`);
+  return entries;
 }
 
 function causeOf({ startedBy, sources, changes, fields }: HistoryEntry): string {

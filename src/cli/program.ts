@@ -1,8 +1,9 @@
 // The commands' flags and help. Each command's code loads only when it runs, so that `render` never waits
 // for the Kubernetes client.
-import { Command } from 'commander';
+import { Argument, Command, type Option } from 'commander';
 import { messageOf } from '../model/errors.ts';
 import { SETTINGS, type SettingKey } from '../model/settings.ts';
+import { VERSION } from '../model/version.ts';
 import { kindOptions, serveFlags, type ServeOptions } from '../server/flags.ts';
 import { clusterCommands } from './cluster-commands.ts';
 import { examples, outputOption, withCluster } from './options.ts';
@@ -11,14 +12,14 @@ import type { RenderOptions } from './render.ts';
 import { tell } from './terminal.ts';
 
 /** Runs one command. Whatever it throws becomes one line on stderr. */
-export async function run(argv: string[], version: string): Promise<void> {
+export async function run(argv: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code === 'EPIPE') return;
     tell(`cannot write the output: ${error.message}`);
     process.exitCode = FAILED;
   });
-  const program = createProgram(version);
+  const program = createProgram().addCommand(completeCommand(), { hidden: true });
   try {
     await program.parseAsync(argv);
   } catch (error) {
@@ -31,17 +32,55 @@ export async function run(argv: string[], version: string): Promise<void> {
 const ANSWER_WITH_1 = ['plan', 'wait'];
 const FAILED = 2;
 
-export function createProgram(version: string): Command {
-  const program = new Command('evenkeel')
+export function createProgram(): Command {
+  const program: Command = withCluster(new Command('evenkeel'))
     .description('Restart pods, pull images and run Jobs only when there is a reason to.')
-    .version(version)
-    .addHelpText('after', examples('evenkeel report -A', 'evenkeel status -n shop', 'evenkeel help plan'));
-  for (const command of [...clusterCommands(), planCommand(), renderCommand(), serveCommand()]) {
+    .version(VERSION)
+    .enablePositionalOptions()
+    .hook('preSubcommand', handDown)
+    .exitOverride(({ exitCode }) => {
+      // After a mistyped flag, it is not known which word is the command.
+      if (exitCode !== 0 && program.args.some((word) => ANSWER_WITH_1.includes(word))) process.exit(FAILED);
+    })
+    .addHelpText('after', examples('evenkeel report -A', 'evenkeel -n shop status', 'evenkeel help plan'));
+  for (const command of [
+    ...clusterCommands(),
+    planCommand(),
+    renderCommand(),
+    serveCommand(),
+    completionCommand(),
+  ]) {
     if (ANSWER_WITH_1.includes(command.name()))
       command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : FAILED));
     program.addCommand(command);
   }
   return program;
+}
+
+/** As with kubectl, the flags for the cluster may come before the command. The same flag after it wins. */
+function handDown(program: Command, command: Command): void {
+  for (const [name, value] of Object.entries(program.opts())) {
+    const isIt = (option: Option): boolean => option.attributeName() === name;
+    if (!command.options.some(isIt))
+      throw new Error(`${command.name()} does not take ${program.options.find(isIt)?.long}`);
+    command.setOptionValueWithSource(name, value, 'cli');
+  }
+}
+
+function completionCommand(): Command {
+  return new Command('completion')
+    .summary('print the script that completes commands in your shell')
+    .description('Print the script that completes commands, flags, contexts, namespaces and workloads.')
+    .addArgument(new Argument('<SHELL>', 'your shell').choices(['bash', 'zsh', 'fish']))
+    .addHelpText('after', examples('source <(evenkeel completion bash)', 'evenkeel completion fish | source'))
+    .action(async (shell: string) => (await import('./completion.ts')).printScript(shell));
+}
+
+/** What that script calls. */
+function completeCommand(): Command {
+  return new Command('complete')
+    .argument('[words...]')
+    .action(async (words: string[]) => (await import('./completion.ts')).complete(createProgram(), words));
 }
 
 function serveCommand(): Command {

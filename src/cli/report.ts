@@ -2,11 +2,13 @@ import { reportPage } from '../report/page.ts';
 import { readSavings } from '../report/report.ts';
 import { summaryOf, type Savings } from '../report/savings.ts';
 import { connect, type ConnectOptions } from './connect.ts';
-import { columns, printJson, tell, warn } from './terminal.ts';
+import { printData, type OutputOptions } from './output.ts';
+import { table } from './table.ts';
+import { tell, warn } from './terminal.ts';
 
 export interface ReportOptions extends ConnectOptions {
   allNamespaces?: boolean;
-  output: 'text' | 'json' | 'html';
+  output: OutputOptions['output'] | 'html';
 }
 
 /** Fewer revisions than this are read before anybody would wonder. */
@@ -18,9 +20,9 @@ export async function report(options: ReportOptions): Promise<void> {
   const findings = await readSavings(client, allNamespaces ? undefined : namespace, showProgress);
   findings.skipped.forEach(warn);
   const scope = allNamespaces ? 'all namespaces' : `namespace ${namespace}`;
-  if (output === 'json') printJson(findings.releases);
+  if (output === 'text') console.log(reportText(findings.releases));
   else if (output === 'html') console.log(reportPage({ ...findings, scope, at: Date.now() }));
-  else console.log(reportText(findings.releases));
+  else printData(findings.releases, output);
 }
 
 /** On stderr: one line that is rewritten on a terminal, and otherwise a line for each tenth. */
@@ -35,6 +37,6 @@ function reportText(releases: Savings[]): string {
   const rows = releases.map(({ namespace, release, upgrades, restarts, avoided, added }) =>
     [namespace, release, upgrades, restarts, avoided, added].map(String),
   );
-  const table = columns([['NAMESPACE', 'RELEASE', 'UPGRADES', 'RESTARTS', 'AVOIDED', 'ADDED'], ...rows]);
-  return [...table, '', summaryOf(releases)].join('\n');
+  const titles = ['NAMESPACE', 'RELEASE', 'UPGRADES', 'RESTARTS', 'AVOIDED', 'ADDED'];
+  return [...table([titles, ...rows], { titled: true, keys: 0 }), '', summaryOf(releases)].join('\n');
 }

@@ -3,12 +3,15 @@ import { hasValue, type HasValue } from '../inspect/status/readers.ts';
 import { statusOf, type Assessed, type Status } from '../inspect/status/status.ts';
 import { listed } from '../model/messages.ts';
 import { WORKLOAD_STATES, type WorkloadState } from '../model/states.ts';
-import { select, type ScopeOptions } from './selection.ts';
-import { columns, printable, printJson, warn } from './terminal.ts';
+import { printData, type OutputOptions } from './output.ts';
+import { select, type ScopeOptions, type Selection } from './selection.ts';
+import { table } from './table.ts';
+import { printable, tell, warn } from './terminal.ts';
+import { watchStatus, type Change } from './watch-status.ts';
 
-export interface StatusOptions extends ScopeOptions {
+export interface StatusOptions extends ScopeOptions, OutputOptions {
   state?: WorkloadState[];
-  output: 'text' | 'json';
+  watch?: boolean;
 }
 
 /** `hasValue` is there when one ConfigMap or Secret was asked about. */
@@ -27,42 +30,92 @@ const COLOURS: Record<string, Parameters<typeof styleText>[0]> = {
 const NEED_A_LOOK: WorkloadState[] = ['stuck', 'stale', 'waiting', 'possibly-stale'];
 const MAX_EXPLAINED = 20;
 
-export async function status(targets: string[], options: StatusOptions): Promise<void> {
-  const { allNamespaces = false, state: wanted } = options;
-  const selection = await select(targets, options);
-  const { chosen, warnings } = await selection.assess();
-  const source = targets.length === 1 ? selection.sources[0] : undefined;
-  const shown = chosen.filter(({ assessment }) => wanted?.includes(assessment.state) ?? true);
-  const rows = shown.map((each): Row => ({
+export async function status(words: string[], options: StatusOptions): Promise<void> {
+  const { allNamespaces = false, state: wanted, output } = options;
+  const selection = await select(words, options);
+  const { titles, sources } = selection;
+  const source = titles.length === 0 && sources.length === 1 ? sources[0] : undefined;
+  const rowOf = (each: Assessed): Row => ({
     ...statusOf(each),
     hasValue: source === undefined ? undefined : hasValue(each, source),
-  }));
+  });
+  const isWanted = ({ state }: Pick<Row, 'state'>): boolean => wanted?.includes(state) ?? true;
+  const { chosen, warnings } = await selection.assess();
   warnings.forEach(warn);
-  if (options.output === 'json') return printJson(rows);
-  if (rows.length > 0) return console.log(statusText(rows, shown, allNamespaces));
-  const which = selection.sources.length > 0 ? ` that reads ${listed(selection.sources)}` : '';
-  const none = wanted
-    ? `No workload in ${selection.scope}${which} is ${wanted.join(' or ')}.`
-    : `There ${which ? 'is no workload' : 'are no workloads'} in ${selection.scope}${which}.`;
-  console.log(printable(none));
+  const shown = chosen.filter(({ assessment }) => isWanted(assessment));
+  const rows = shown.map(rowOf);
+
+  if (options.watch) {
+    const show = output === 'text' ? growingTable(allNamespaces) : eachAsData(output);
+    const look = async (): Promise<Row[]> => (await selection.assess()).chosen.map(rowOf);
+    if (rows.length > 0) show(rows);
+    else tell(noneText(selection, wanted));
+    return watchStatus(rows, { look, isWanted, show });
+  }
+  if (output !== 'text') return printData(rows, output);
+  console.log(rows.length > 0 ? statusText(rows, shown, allNamespaces) : noneText(selection, wanted));
 }
 
-function statusText(statuses: Row[], assessed: Assessed[], withNamespace: boolean): string {
-  const table = columns(
-    [
-      ['NAMESPACE', 'WORKLOAD', 'STATE', 'READY', statuses[0]?.hasValue ? 'HAS IT' : 'SOURCES', 'REASON'],
-      ...statuses.map(({ namespace, kind, name, state, reason, sources, ready, wanted, hasValue: has }) => [
-        namespace,
-        `${kind.toLowerCase()}/${name}`,
-        state,
-        `${ready}/${wanted}`,
-        has ?? (listed(sources, 2) || '-'),
-        reason || '-',
-      ]),
-    ].map((row) => row.slice(withNamespace ? 0 : 1)),
-    (cell, row, column) =>
-      row > 0 && column === (withNamespace ? 2 : 1) ? styleText(COLOURS[cell] ?? 'reset', cell) : cell,
+function noneText({ sources, where, isNarrowed }: Selection, wanted: WorkloadState[] | undefined): string {
+  const tests = [isNarrowed && 'matches', sources.length > 0 && `reads ${listed(sources)}`].filter(Boolean);
+  const which = tests.length > 0 ? ` that ${tests.join(' and ')}` : '';
+  return printable(
+    wanted
+      ? `No workload in ${where}${which} is ${wanted.join(' or ')}.`
+      : `There ${which ? 'is no workload' : 'are no workloads'} in ${where}${which}.`,
   );
+}
+
+/** A document for each workload, as `kubectl get --watch` prints them. */
+function eachAsData(format: 'json' | 'yaml'): (rows: Change<Row>[]) => void {
+  return (rows) => {
+    for (const row of rows) {
+      if (format === 'yaml') console.log('---');
+      printData(row, format);
+    }
+  };
+}
+
+/** The titles are printed again only where the columns have had to move. */
+function growingTable(withNamespace: boolean): (rows: Change<Row>[]) => void {
+  let titles: string | undefined;
+  const widths: number[] = [];
+  return (rows) => {
+    const cells = cellsOf(rows, withNamespace);
+    for (const row of cells)
+      for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+    const lines = tableOf(cells, withNamespace, widths);
+    console.log(lines.slice(lines[0] === titles ? 1 : 0).join('\n'));
+    titles = lines[0];
+  };
+}
+
+function cellsOf(rows: Change<Row>[], withNamespace: boolean): string[][] {
+  return [
+    ['NAMESPACE', 'WORKLOAD', 'STATE', 'READY', rows[0]?.hasValue ? 'HAS IT' : 'SOURCES', 'REASON'],
+    ...rows.map(({ namespace, kind, name, state, reason, sources, ready, wanted, hasValue: has }) => [
+      namespace,
+      `${kind.toLowerCase()}/${name}`,
+      state,
+      `${ready}/${wanted}`,
+      has ?? (listed(sources, 2) || '-'),
+      reason || '-',
+    ]),
+  ].map((row) => row.slice(withNamespace ? 0 : 1));
+}
+
+function tableOf(cells: string[][], withNamespace: boolean, leastWidths?: number[]): string[] {
+  const keys = withNamespace ? 2 : 1;
+  return table(cells, {
+    titled: true,
+    keys,
+    leastWidths,
+    paint: (cell, row, column) =>
+      row > 0 && column === keys ? styleText(COLOURS[cell] ?? 'reset', cell) : cell,
+  });
+}
+
+function statusText(rows: Row[], assessed: Assessed[], withNamespace: boolean): string {
   const byState = Map.groupBy(assessed, ({ assessment }) => assessment.state);
   const notable = NEED_A_LOOK.flatMap((state) => byState.get(state) ?? []);
   // A workload that is stuck may have a change waiting as well.
@@ -81,7 +134,7 @@ function statusText(statuses: Row[], assessed: Assessed[], withNamespace: boolea
   const counts = WORKLOAD_STATES.flatMap((state) =>
     byState.has(state) ? `${byState.get(state)?.length} ${state}` : [],
   );
-  return [table, explained, [`${counts.join(', ')}.`]]
+  return [tableOf(cellsOf(rows, withNamespace), withNamespace), explained, [`${counts.join(', ')}.`]]
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

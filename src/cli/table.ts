@@ -10,6 +10,8 @@ export interface TableOptions {
   /** How many columns at the left say what a row is about, and so always stay. */
   keys?: number;
   width?: number;
+  /** For rows that are to line up with others, which were printed earlier. */
+  leastWidths?: number[];
   /** May colour a cell, which does not change its width. */
   paint?: (cell: string, row: number, column: number) => string;
 }
@@ -27,7 +29,7 @@ export function terminalWidth(): number {
 export function table(rows: Row[], options: TableOptions = {}): string[] {
   const { titled = false, keys = 1, width = terminalWidth(), paint = (cell) => cell } = options;
   const cells = rows.map((row) => row.map((cell) => [cell].flat().map(printable)));
-  const widths: number[] = [];
+  const widths = [...(options.leastWidths ?? [])];
   for (const row of cells) {
     for (const [column, lines] of row.entries())
       widths[column] = Math.max(widths[column] ?? 0, ...lines.map((line) => line.length));

@@ -23,6 +23,9 @@ export async function wait(targets: string[], options: WaitOptions): Promise<voi
   for (let round = 0; ; round++) {
     const elapsed = performance.now() - start;
     const { all, chosen, warnings } = await selection.assess();
+    // A mistyped selector must not pass for a healthy release.
+    if (round === 0 && selection.isNarrowed && chosen.length === 0)
+      throw new Error(`no workload in ${selection.where} matches`);
     if (round === 0) [...warnings, ...leftOut(chosen, selection)].forEach(warn);
     const awaited = chosen.filter(({ assessment }) => assessment.state !== 'ignored');
     const verdicts = awaited.map((workload) => verdictOn(workload, all));

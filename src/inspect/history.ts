@@ -1,14 +1,17 @@
 // Why each kept revision of a workload was rolled out. Kubernetes copies a workload's annotations to each of its
 // ReplicaSets and ControllerRevisions, so the cause in the state lasts as long as the revision does.
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeClient } from '../kube/client.ts';
+import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
 import { STAMP } from '../model/names.ts';
 import { controllerOf, type KubeObject, type PodTemplate, type Workload } from '../model/objects.ts';
+import type { Resource } from '../model/resource.ts';
 import { selectorText } from '../model/selectors.ts';
 import { readState, type Rolled } from '../model/state.ts';
 import { describeChanges, templateChanges, templateHash } from '../model/template.ts';
+import { takesChanges } from '../workloads/index.ts';
 import type { TemplateRevision, WorkloadKind } from '../workloads/kind.ts';
+import { normalise } from '../workloads/normal-form.ts';
 
 /** As JSON it is this very shape. It names keys and fields, and never a value. */
 export interface HistoryEntry {
@@ -35,13 +38,62 @@ export async function readHistory(
   workload: Workload,
 ): Promise<HistoryEntry[]> {
   const store = kind.revisions;
-  const { namespace, uid } = workload.metadata;
+  const { namespace } = workload.metadata;
   const query = { labelSelector: selectorText(workload.spec.selector) };
   const found = store ? await client.list<KubeObject>(pathOf(store, namespace), { query }) : [];
-  const revisions = found
-    .filter((object) => controllerOf(object)?.uid === uid)
-    .flatMap((object) => store?.read(object) ?? []);
-  return historyOf(workload, revisions);
+  return historyFrom(kind, workload, byOwner(found));
+}
+
+export interface HistoryQuery {
+  /** The whole cluster, if left out. */
+  namespace?: string;
+  kinds: WorkloadKind[];
+  wanted: (kind: WorkloadKind, workload: Workload) => boolean;
+}
+
+export type OwnedEntry = HistoryEntry & { namespace: string; kind: string; name: string };
+
+/** Newest first, from two lists for each kind. `denied` are the resources that the user may not list. */
+export async function readHistories(
+  client: KubeClient,
+  { namespace, kinds, wanted }: HistoryQuery,
+): Promise<{ entries: OwnedEntry[]; denied: string[] }> {
+  const denied = new Set<string>();
+  const list = <T>(resource: Resource & { custom?: boolean }): Promise<T[]> =>
+    client.list<T>(pathOf(resource, namespace)).catch((error: unknown) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+      if (hasStatus(error, 403) && !resource.custom) denied.add(resource.plural);
+      return [];
+    });
+  const ofKinds = kinds.filter(takesChanges).map(async (kind) => {
+    const workloads = (await list<Workload>(kind)).filter((workload) => wanted(kind, workload));
+    const owned = byOwner(kind.revisions && workloads.length > 0 ? await list(kind.revisions) : []);
+    return workloads.flatMap((workload) => {
+      const { namespace: home = '', name = '' } = workload.metadata;
+      const entries = historyFrom(kind, normalise(kind, workload), owned);
+      return entries.map((entry) => ({ namespace: home, kind: kind.id, name, ...entry }));
+    });
+  });
+  // Kubernetes' own times have whole seconds. Within one second, each workload's revisions keep their order.
+  const second = ({ at }: HistoryEntry): number => Math.floor(Date.parse(at) / 1000);
+  const entries = (await Promise.all(ofKinds)).flat().sort((a, b) => second(b) - second(a));
+  return { entries, denied: [...denied].sort() };
+}
+
+function byOwner(revisions: KubeObject[]): Map<string | undefined, KubeObject[]> {
+  return Map.groupBy(revisions, (object) => controllerOf(object)?.uid);
+}
+
+function historyFrom(
+  kind: WorkloadKind,
+  workload: Workload,
+  owned: ReturnType<typeof byOwner>,
+): HistoryEntry[] {
+  const objects = owned.get(workload.metadata.uid) ?? [];
+  return historyOf(
+    workload,
+    objects.flatMap((object) => kind.revisions?.read(object) ?? []),
+  );
 }
 
 export function historyOf(workload: Workload, revisions: TemplateRevision[]): HistoryEntry[] {

@@ -9,6 +9,10 @@ import { parseProxy, proxyFromEnvironment } from './access/proxy.ts';
 export interface ClusterOptions {
   kubeconfig?: string;
   context?: string;
+  /** Each of these wins over its counterpart in the kubeconfig. */
+  as?: string;
+  asGroup?: string[];
+  asUid?: string;
 }
 
 export interface Surroundings {
@@ -30,10 +34,7 @@ const THIS_PROCESS: Surroundings = {
  */
 export function loadKubeConfig(options: ClusterOptions = {}, surroundings = THIS_PROCESS): ContextConfig {
   const { env, now } = surroundings;
-  const paths = options.kubeconfig
-    ? [options.kubeconfig]
-    : searchPath(env).filter((path) => existsSync(path));
-  const merged = mergeKubeconfigs(paths);
+  const merged = readKubeconfigs(options, env);
   const name = options.context || merged.currentContext;
   const pod = podContext(surroundings);
   const chosen = name ? contextNamed(name, merged, env) : pod;
@@ -44,7 +45,17 @@ export function loadKubeConfig(options: ClusterOptions = {}, surroundings = THIS
         : 'no cluster with an https address is configured: set KUBECONFIG or pass --kubeconfig',
     );
   }
-  return new ContextConfig({ ...chosen, namespace: chosen.namespace ?? pod?.namespace }, now);
+  const user = {
+    ...chosen.user,
+    as: options.as || chosen.user.as,
+    'as-groups': options.asGroup ?? chosen.user['as-groups'],
+    'as-uid': options.asUid || chosen.user['as-uid'],
+  };
+  return new ContextConfig({ ...chosen, user, namespace: chosen.namespace ?? pod?.namespace }, now);
+}
+
+export function readKubeconfigs({ kubeconfig }: ClusterOptions, env = process.env): MergedKubeconfig {
+  return mergeKubeconfigs(kubeconfig ? [kubeconfig] : searchPath(env).filter((path) => existsSync(path)));
 }
 
 function searchPath(env: NodeJS.ProcessEnv): string[] {

@@ -1,6 +1,7 @@
 // Leader election on a Lease, by client-go's rules. Expiry is judged by our own clock alone.
 import { messageOf } from '../model/errors.ts';
 import type { KubeObject } from '../model/objects.ts';
+import { versionAnnotation } from '../model/version.ts';
 import type { Log } from '../telemetry/log.ts';
 import { pause } from './backoff.ts';
 import { hasStatus, type KubeClient } from './client.ts';
@@ -54,8 +55,10 @@ export async function elect(options: ElectionOptions): Promise<void> {
   };
 
   const write = async (lease: Lease | undefined, spec: Lease['spec']): Promise<Lease> => {
+    const annotations = { ...lease?.metadata.annotations, ...versionAnnotation(identity) };
     const body = {
-      ...(lease ?? { metadata: { name } }),
+      ...lease,
+      metadata: { ...lease?.metadata, name, annotations },
       spec: { ...lease?.spec, ...spec, renewTime: microTime() },
     };
     const [method, target] = lease

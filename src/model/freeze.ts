@@ -36,7 +36,7 @@ export function readFreeze(annotations: Strings | undefined, now: number): Freez
   return { until, ...(reason && { reason: reason.slice(0, MAX_FREEZE_REASON) }) };
 }
 
-function parseTime(text: string): number | undefined {
+export function parseTime(text: string): number | undefined {
   const [, date, time, zone] = RFC_3339.exec(text.replace(/^["']|["']$/g, '').toUpperCase()) ?? [];
   const parsed = Date.parse(`${date}T${time}${zone === 'UTC' ? 'Z' : zone}`);
   // The platform would read 30 February as a day in March.

@@ -120,7 +120,9 @@ function impersonationOf(user: UserEntry): OutgoingHttpHeaders {
   ];
   const headers = wanted.filter(([, values]) => values.length > 0);
   if (headers.length > 0 && !user.as) {
-    throw new Error('the kubeconfig sets as-groups, as-uid or as-user-extra, which also need "as"');
+    throw new Error(
+      'as-groups, as-uid and as-user-extra also need "as": pass --as, or set it in the kubeconfig',
+    );
   }
   // Node sends each character of a header as one byte, and the API server reads UTF-8.
   const asBytes = (value: string): string => Buffer.from(value).toString('latin1');

@@ -6,6 +6,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { createProgram } from '../../../src/cli/program.ts';
 import { parseTarget } from '../../../src/cli/target.ts';
+import { INHERITED_SETTINGS } from '../../../src/model/settings.ts';
 import { program, projectFile } from '../../support/tools.ts';
 import { CONFIG, RELEASE, SECRET, WEB } from '../yaml/samples.ts';
 
@@ -24,6 +25,8 @@ const files = {
   'change.yaml': RELEASE.replace('port 80', 'port 81'),
   'broken.yaml': `${RELEASE}---\nhello\n`,
   'utf16.yaml': Buffer.from(RELEASE, 'utf16le'),
+  'powershell.yaml': Buffer.from(`\ufeff${RELEASE}`, 'utf16le'),
+  'old-node.mjs': "Object.defineProperty(process.versions, 'node', { value: '22.18.0' });",
   'sum.yaml': SUMMED,
   'old.json': printed(RELEASE, 'a'),
   'sum.json': printed(SUMMED, 'a'),
@@ -97,6 +100,25 @@ test.each([
   });
 });
 
+test('plan prints as YAML what it prints as JSON', () => {
+  const plan = (format) => evenkeel(`plan old.yaml change.yaml -o ${format}`).stdout;
+  expect(plan('yaml')).toMatch(/^- kind: Deployment\n/);
+  expect(parse(plan('yaml'))).toEqual(JSON.parse(plan('json')));
+});
+
+test("what PowerShell's > writes is read like UTF-8", () => {
+  const { stdout } = evenkeel('render old.yaml');
+  expect(evenkeel('render powershell.yaml')).toMatchObject({ status: 0, stdout });
+});
+
+test('on a Node that is too old the status is 2, which no command gives as an answer', () => {
+  const env = { NODE_OPTIONS: '--import ./old-node.mjs' };
+  expect(evenkeel('plan old.yaml bump.yaml --exit-code', { env })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('needs Node 22.19 or later'),
+  });
+});
+
 test('plan warns of an empty OLD', () => {
   expect(evenkeel('plan empty old.yaml')).toMatchObject({
     status: 0,
@@ -136,6 +158,16 @@ test.each([
   ['plan empty old.yaml --exit-code', 2, 'empty: there is no manifest in it'],
   ['plan old.json cut.json', 2, 'cut.json: it starts like a Helm release'],
   ['plan old.yaml old.yaml -o xml', 2, 'text, json'],
+  ['--bogus prod plan old.yaml', 2, 'unknown option'],
+  ['--context prod render old.yaml', 1, 'render does not take --context'],
+  ['-n shop wait -A', 2, 'cannot be used with'],
+  ['wait -l app=(web', 2, 'Use a label selector'],
+  ['status --request-timeout soon', 1, 'a duration such as'],
+  ['status deploy web sts/db', 1, 'use either KIND/NAME for each'],
+  ['explain deploy web api', 1, 'name one object'],
+  ['approve deploy', 1, 'use deployment/NAME'],
+  ['freeze', 1, 'with --for or --until'],
+  ['freeze --for 2h --until 18:00', 1, 'cannot be used with'],
   ['explain pod/web', 1, 'use deployment/NAME'],
   ['forget deploy/web', 1, 'a Deployment has no record'],
 ])('%s fails with one line and no output', (line, status, cause) => {
@@ -166,21 +198,40 @@ test.each(['deploy/web', 'Deployment/web', 'deployments.apps/web', 'deployment.v
 test("--version and the Helm plugin give the package's version", () => {
   const { version } = JSON.parse(projectFile('package.json'));
   expect(evenkeel('--version').stdout).toBe(`${version}\n`);
+  expect(evenkeel('version --client')).toMatchObject({ status: 0, stdout: `Client: ${version}\n` });
+  expect(evenkeel('version')).toMatchObject({
+    status: 1,
+    stdout: `Client: ${version}\n`,
+    stderr: expect.stringContaining("cannot tell the server's version: no cluster"),
+  });
   expect(parse(projectFile('plugin.yaml')).version).toBe(version);
 });
 
 describe('docs/commands.md', () => {
-  const { commands } = createProgram('0');
+  const root = createProgram();
   const sections = projectFile('docs/commands.md').split(/^## /m).slice(1);
+  const section = (name) => sections.find((text) => text.startsWith(`${name}\n`));
+  const flagsIn = (text) => [...new Set(text.match(/(?<=[\s`[(])--?[A-Za-z][\w-]*/g))];
+  const spellings = (options) => options.flatMap(({ short, long }) => [short ?? [], long].flat());
+  const forCluster = spellings(root.options).filter((flag) => !['-V', '--version'].includes(flag));
+  const settings = Object.values(INHERITED_SETTINGS).map(({ name }) => `--${name}`);
 
-  test.each(commands.map((command) => [command.name(), command]))(
-    'has the usage and the flags of %s',
+  test('has the flags that the commands share', () => {
+    expect(flagsIn(section('Shared flags'))).toEqual(expect.arrayContaining(forCluster));
+  });
+
+  test.each(root.commands.map((command) => [command.name(), command]))(
+    'has the flags of %s and no others, and its help has an example',
     (name, command) => {
-      const section = sections.find((text) => text.startsWith(`${name}\n`));
-      expect(section).toContain(`evenkeel ${name} ${command.usage()}\n`);
-      const documented = [...section.matchAll(/^\| `(-[^`]+)`/gm)].map(([, flags]) => flags);
-      expect(documented).toEqual(command.options.map(({ flags }) => flags));
-      expect(evenkeel(`${name} --help`).stdout).toMatch(new RegExp(`Examples?:\n.*evenkeel ${name}`));
+      const documented = flagsIn(section(name));
+      const elsewhere = name === 'serve' ? settings : name === 'render' ? [] : forCluster;
+      const isIn = (flags) => (option) => spellings([option]).some((flag) => flags.includes(flag));
+      const missing = command.options.filter((option) => !isIn([...documented, ...elsewhere])(option));
+      expect(spellings(missing)).toEqual([]);
+      expect(spellings(command.options)).toEqual(expect.arrayContaining(documented));
+      let help = '';
+      command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+      expect(help).toMatch(new RegExp(`Examples?:\n.*evenkeel ${name}`));
     },
   );
 });
