@@ -48,7 +48,13 @@ export async function listAll(
 
   const [workloads, pods, heads, events, refusals] = await Promise.all([
     Promise.all(
-      kinds.map(async (kind) => (await ifAllowed<Workload>(kind)).map((object) => ({ kind, object }))),
+      kinds.map(async (kind) =>
+        // The items of a list do not say what they are.
+        (await ifAllowed<Workload>(kind)).map((item) => ({
+          kind,
+          object: { ...item, apiVersion: kind.apiVersion, kind: kind.kind },
+        })),
+      ),
     ),
     list<Pod>(RESOURCES.Pod),
     Promise.all(
