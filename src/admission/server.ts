@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import type { IncomingMessage } from 'node:http';
+import { IncomingMessage, ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { TLSSocket } from 'node:tls';
+import type { Express } from 'express';
 import { admissionApp, type AppOptions } from './app.ts';
 import { limitConnections } from './connections.ts';
 import { MAX_CONNECTIONS, SENDER_TIMEOUT_MS } from './limits.ts';
@@ -37,6 +38,7 @@ export class WebhookServer {
     });
     this.server = https.createServer(
       {
+        ...messageClassesOf(app),
         requestCert: clients !== undefined,
         rejectUnauthorized: true,
         handshakeTimeout: senderTimeoutMs,
@@ -75,6 +77,15 @@ export class WebhookServer {
     clearInterval(sweep);
     clearTimeout(cutOff);
   }
+}
+
+/** express gives each request and response its own prototype. On one that has it already, V8 keeps its fast paths. */
+function messageClassesOf(app: Express): Pick<https.ServerOptions, 'IncomingMessage' | 'ServerResponse'> {
+  class Request extends IncomingMessage {}
+  class Response<T extends IncomingMessage> extends ServerResponse<T> {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
+  app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
+  return { IncomingMessage: Request, ServerResponse: Response };
 }
 
 function named(names: string[]): (request: IncomingMessage) => boolean {
