@@ -110,11 +110,20 @@ export function withConsent(
     const taken = Object.entries(digestsAfterRestart).filter(
       (entry) => isDismissed(entry) && entry[1].digest,
     );
+    const passwords = new Set([
+      ...(before.dismissed?.passwords ?? []),
+      ...due.changes.filter(({ password }) => password).map(({ id }) => id),
+    ]);
     const dismissal: State = {
       sources: { ...state.sources, ...Object.fromEntries(taken) },
       pending: undefined,
       recheck: recheck.length > 0 ? Object.fromEntries(recheck) : undefined,
-      dismissed: { at: new Date(now).toISOString(), by, sources: changed },
+      dismissed: {
+        at: new Date(now).toISOString(),
+        by,
+        sources: changed,
+        passwords: passwords.size > 0 ? [...passwords] : undefined,
+      },
     };
     return { ...outcome, changed: [], reasons: [], state: { ...state, ...dismissal } };
   }

@@ -88,7 +88,10 @@ export async function waitOfDeployment(
   // The strategy that counts is the one being written, and the pods that count are those that run.
   const own = { ...workloadFacts(context), progress: kind.progress(oldObject ?? context.object) };
   const needsPeers =
-    kind.stateful || settings.after.value.length > 0 || due.changes.some(({ password }) => password);
+    kind.stateful ||
+    settings.after.value.length > 0 ||
+    own.dismissedPasswords !== undefined ||
+    due.changes.some(({ password }) => password);
   const others = (needsPeers ? ((await reader.workloads?.(context.namespace)) ?? []) : []).flatMap(
     (object) => {
       const other = kindOf(object, kinds);

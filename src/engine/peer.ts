@@ -31,6 +31,7 @@ export function workloadFacts(context: WriteContext): WorkloadFacts {
     rolled: storedState.rolled,
     newSources: storedState.earlier && newerThanEarlier(storedState),
     pending: storedState.pending,
+    dismissedPasswords: storedState.dismissed?.passwords,
     held: held.length > 0 ? held : undefined,
     leftBehind: leftBehind(title, progress, storedState),
   };

@@ -26,16 +26,13 @@ export const order: Gate = {
   seesFixes: true,
   check(restart, { peers }) {
     const { workload, changed, fix } = restart;
-    const sharing = peers.filter(
-      (peer) =>
-        peer.kind.stateful &&
-        peer.title !== workload.title &&
-        changed.some((id) => peer.follows.includes(id)),
-    );
-    const servers = sharing.filter((peer) => lacksPassword(peer, restart, peers));
+    const stateful = peers.filter((peer) => peer.kind.stateful && peer.title !== workload.title);
+    const sharing = stateful.filter((peer) => changed.some((id) => peer.follows.includes(id)));
+    const servers = stateful.filter((peer) => lacksPassword(peer, restart, peers));
     if (servers.length > 0) {
       const rule = 'a client must not get a password that its server lacks';
-      return waitFor(servers, workload, { rule, rank: RANKS.password });
+      const what = servers.every((server) => sharing.includes(server)) ? undefined : 'a changed Secret';
+      return waitFor(servers, workload, { rule, rank: RANKS.password, what });
     }
     const ahead = fix ? [] : sharing.filter((peer) => isAhead(peer, restart, peers));
     const rule = workload.kind.stateful ? 'StatefulSets restart one at a time' : 'StatefulSets restart first';
@@ -43,13 +40,17 @@ export const order: Gate = {
   },
 };
 
-function waitFor(ahead: Peer[], { namespace }: Peer, { rule, rank }: { rule: string; rank: number }): Wait {
+function waitFor(
+  ahead: Peer[],
+  { namespace }: Peer,
+  { rule, rank, what = 'that config' }: { rule: string; rank: number; what?: string },
+): Wait {
   const awaits = titlesOf(ahead);
   return {
     reason: REASON,
     awaits,
     rank,
-    why: `it shares that config with ${listed(awaits)}, and ${rule}`,
+    why: `it shares ${what} with ${listed(awaits)}, and ${rule}`,
     advice: `To see how far that is, run: evenkeel status -n ${namespace}`,
     event: 'RolloutWaiting',
   };
@@ -62,10 +63,15 @@ function lacksPassword(server: Peer, { workload, changes, by }: Restart, peers: 
     workload.replacement !== undefined &&
     !isStill(workload.progress) &&
     (!workload.kind.stateful || (server.replacement?.keepsData === true && !workload.replacement.keepsData));
-  if (shared.length === 0 || !isClient || !takesDelivery(server)) return false;
+  const isDismissed =
+    workload.dismissedPasswords?.some((id) => server.pending?.sources.includes(id)) === true;
+  if ((shared.length === 0 && !isDismissed) || !isClient || !takesDelivery(server)) return false;
   const ids = shared.map(({ id }) => id);
   const lacks =
-    by === 'deployment' || isDue(server, ids) || (isRestarting(server) && isWorthWaitingFor(server));
+    isDismissed ||
+    by === 'deployment' ||
+    isDue(server, ids) ||
+    (isRestarting(server) && isWorthWaitingFor(server));
   return lacks && !comesAfter(server, workload, peers, RANKS.password);
 }
 

@@ -38,6 +38,8 @@ export interface WorkloadFacts {
   /** The sources that its new pods read a copy of. */
   pinned?: string[];
   undone?: State['undone'];
+  /** The Secrets whose new password was dismissed, and which its next restart brings all the same. */
+  dismissedPasswords?: string[];
   /** The names of the labels and annotations that are held back. */
   held?: string[];
   leftBehind?: LeftBehind;

@@ -132,7 +132,15 @@ const schema = z.extend(revision, {
   /** Somebody has let the waiting change go ahead. It holds for as long as the config has this name. */
   approved: z.optional(z.object({ config: z.string(), by: z.string() })),
   /** Somebody has said that the running pods need no restart for these. */
-  dismissed: z.optional(z.object({ at: z.string(), by: z.string(), sources: names })),
+  dismissed: z.optional(
+    z.object({
+      at: z.string(),
+      by: z.string(),
+      sources: names,
+      /** The passwords that they lack, from earlier dismissals too. Any restart brings them. */
+      passwords: z.optional(names),
+    }),
+  ),
   /** Digests of all the release's ConfigMaps and Secrets, as of the last template it brought. */
   release: z.optional(
     z.object({
