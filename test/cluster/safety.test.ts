@@ -88,7 +88,7 @@ describe.concurrent('approval', () => {
     expect(await evenkeel.metric('evenkeel_waiting_workloads', { reason: 'approval' })).toBeGreaterThan(0);
     const viewer = await viewerOf(cluster, ns);
     await expectStatus(ns, { web: 'waiting approval' }, ...viewer);
-    expect((await attempt(ns, `approve ${title}`, ...viewer)).code).toBe(2);
+    expect((await attempt(ns, `approve ${title}`, ...viewer)).stderr).toMatch(/forbidden/);
     await rollsTo(ns, 0, kind);
 
     await run(ns, `approve ${title}`, '--kubeconfig', await tenantOf(cluster, ns, ['get', 'patch']));

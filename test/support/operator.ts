@@ -1,7 +1,7 @@
 // What a person does and sees at the command line.
 import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from './cluster.ts';
-import { eventually } from './eventually.ts';
+import { eventually, Hopeless } from './eventually.ts';
 import type { Manifest } from './kinds.ts';
 import type { RunResult } from './sandbox.ts';
 import { tenantOf } from './tenant.ts';
@@ -30,7 +30,9 @@ export async function viewerOf(cluster: Cluster, ns: TestNamespace): Promise<str
 /** Waits until `status` gives `STATE REASON` for each name, and gives its rows. */
 export function expectStatus(ns: TestNamespace, expected: Record<string, string>, ...flags: string[]) {
   const check = async () => {
-    const rows = await json(ns, 'status', ...flags);
+    const rows = await json(ns, 'status', ...flags).catch((error: Error) => {
+      throw new Hopeless(error.message);
+    });
     const found = Object.fromEntries(
       rows.map((row: Record<string, string>) => [row.name, `${row.state} ${row.reason}`.trim()]),
     );
@@ -38,7 +40,7 @@ export function expectStatus(ns: TestNamespace, expected: Record<string, string>
       throw new Error(`status gives ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`);
     return rows;
   };
-  return eventually(check, { intervalMs: 1000 });
+  return eventually(check, { what: 'the status', intervalMs: 1000 });
 }
 
 /** Writes as `kubectl apply --server-side` does, so that Evenkeel takes it for a person's edit. */
