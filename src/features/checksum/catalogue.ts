@@ -33,6 +33,7 @@ const API_SERVER_LIBRARY = [
   'kubernetes/apiserver: pkg/server/options/authentication.go',
 ];
 const API_SERVER_FLAGS = /^(tls-cert-file|tls-private-key-file|client-ca-file)$/;
+const KEDA = 'kedacore/keda: pkg/metricsservice/utils/tls.go';
 const RUNTIME_CONFIG = 'grafana/dskit: runtimeconfig/manager.go';
 
 export const CATALOGUE: Rereader[] = [
@@ -118,11 +119,18 @@ export const CATALOGUE: Rereader[] = [
   },
   {
     program: 'KEDA',
-    images: ['kedacore/keda', 'kedacore/keda-metrics-apiserver'],
+    images: ['kedacore/keda'],
     since: [2, 18],
     folderFlags: /^cert-dir$/,
-    fileFlags: API_SERVER_FLAGS,
-    proof: ['kedacore/keda: pkg/metricsservice/utils/tls.go', ...API_SERVER_LIBRARY],
+    proof: [KEDA],
+  },
+  {
+    // As the operator's client it reads the CA only once.
+    program: 'KEDA',
+    images: ['kedacore/keda-metrics-apiserver'],
+    since: [2, 18],
+    fileFlags: /^tls-(cert|private-key)-file$/,
+    proof: [KEDA, ...API_SERVER_LIBRARY],
   },
   {
     program: "KEDA's webhook",
