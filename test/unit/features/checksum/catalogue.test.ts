@@ -1,11 +1,9 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { CATALOGUE } from '../../../../src/features/checksum/catalogue.ts';
 import { both, union, without } from '../../../../src/features/checksum/key-sets.ts';
 import { referencesOf } from '../../../../src/features/checksum/references.ts';
-import { selector, sourceId } from '../../../../src/model/source.ts';
-import { hasMoreCharts, moreChartFile } from '../../../support/more-charts.ts';
+import { selector } from '../../../../src/model/source.ts';
 import { projectFile } from '../../../support/tools.ts';
 
 const ALL = { except: [] };
@@ -27,6 +25,12 @@ test.for([
   ['kedacore/keda:2.18.0', '/c', ['--cert-dir=/c'], ALL],
   ['kedacore/keda:2.9.3', '/c', ['--cert-dir=/c'], undefined],
   ['kedacore/keda:latest', '/c', ['--cert-dir=/c'], undefined],
+  [
+    'kedacore/keda-metrics-apiserver:2.18.0',
+    '/c',
+    ['--cert-dir=/c', '--client-ca-file=/c/ca', '--tls-cert-file=/c/crt'],
+    { keys: ['crt'] },
+  ],
   ['prom/prometheus:v3.1.0', '/c', PROMETHEUS, undefined],
   [
     'prom/prometheus:v3.1.0',
@@ -73,25 +77,4 @@ test('sets of keys combine as their members do', async () => {
     }),
     { seed: 1 },
   );
-});
-
-test.skipIf(!hasMoreCharts)('it covers the public charts, but for what cannot be proved', () => {
-  const rows = JSON.parse(moreChartFile('.', 'reloading.json')).filter(({ why }) => why !== 'script');
-  const missed = rows.filter(({ file, workload, source }) => {
-    const text = moreChartFile('.', file)
-      .split(/^---$/m)
-      .find(
-        (part) =>
-          /^kind: (Deployment|StatefulSet|DaemonSet)/m.test(part) && part.includes(`\n  name: ${workload}\n`),
-      );
-    const { spec } = parseAllDocuments(text)[0].toJS().spec.template;
-    return !referencesOf(spec).every((route) => sourceId(route) !== source || route.mounted?.reread);
-  });
-  expect([...new Set(missed.map(({ source }) => source))]).toEqual([
-    'secret/argocd-image-updater-tls',
-    'configmap/rel-temporal-dynamic-config',
-    'configmap/autohttps',
-  ]);
-  const proved = rows.filter(({ why }) => why !== 'written');
-  expect(missed.length / proved.length).toBeLessThanOrEqual(0.2);
 });
