@@ -227,6 +227,8 @@ describe.concurrent('syncs', () => {
       const { code } = await ns.kubectl(args, { input: recipe, mayFail: true });
       const expected = data === own ? [1, own] : [0, { ...data, ...recipeConfig() }];
       expect([code, (await ns.api.get('ConfigMap', 'argocd-cm')).data]).toEqual(expected);
+      // doctor would take it for a second Argo CD's.
+      await ns.api.delete('ConfigMap', 'argocd-cm');
     }
   });
 
