@@ -10,7 +10,7 @@ export const ROLLOUT = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
 
 export const argoRollouts = (process.env.PATH ?? '')
   .split(delimiter)
-  .map((folder) => join(folder, 'argo-rollouts'))
+  .map((folder) => join(folder, 'rollouts-controller'))
   .find((file) => existsSync(file));
 
 /** With ARGO_ROLLOUTS_CRDS, a folder, the project's own CRDs are used. Otherwise ones that take any fields are. */
