@@ -25,7 +25,7 @@ import {
 const TARGET = 1.4;
 const MAX_DELIVERY_MS = 5000;
 /** The controller's own number. */
-const AT_ONCE = 8;
+const AT_ONCE = 6;
 const NAMESPACES = 20;
 
 export function adoption(): Promise<Row[]> {
