@@ -4,7 +4,7 @@ import { parseSourceId } from '../model/source.ts';
 import type { RevisionState } from '../model/state.ts';
 import { isReadable, isReported } from '../sources/index.ts';
 import { rotatedKeys } from './gather-rotations.ts';
-import { observeSource } from './observe-source.ts';
+import { confirmedByList, observeSource } from './observe-source.ts';
 import type { WriteContext } from './write-context.ts';
 
 /** Each is a read from the API server. */
@@ -32,10 +32,11 @@ export async function readSources(
   if (!uses.some((use) => use.selection)) return [];
   if (uses.length > MAX_SOURCES) throw new Error(`the workload has more than ${MAX_SOURCES} sources`);
   const digesting = { key, namespace: digestedNamespace, states };
+  const confirmed = await confirmedByList(reader, namespace, uses, digesting);
   return Promise.all(
     uses.map(async (use) => {
       if (!readable(use.ref.kind)) return unread(use);
-      if (!isReported(use.id)) return observeSource(reader, namespace, use, digesting);
+      if (!isReported(use.id)) return confirmed.get(use) ?? observeSource(reader, namespace, use, digesting);
       const [source, rotated] = await Promise.all([
         reader.source(namespace, use.ref),
         rotatedKeys(context, reader, use),

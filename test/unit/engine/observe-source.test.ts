@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import * as fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
 import { configMap, deployment, MemoryFacts, stampOf, write } from '../support/index.ts';
 
 /** Counts the reads that carry data, and how many are under way at once. */
@@ -69,6 +70,63 @@ test('a namespace has eight sources under way at once, however many writes ask',
   for (const name of configMaps) facts.store(name, { a: name });
   await Promise.all(['a', 'b', 'c', 'd'].map((name) => stampOfNew(facts, name, { configMaps })));
   expect(facts.mostAtOnce).toBe(8);
+});
+
+describe('many sources', () => {
+  class ListingFacts extends CountingFacts {
+    lists = 0;
+    refuses = false;
+
+    async firstSources(_namespace, _kind, limit) {
+      this.lists += 1;
+      if (this.refuses) throw new Error('forbidden');
+      const all = [...this.objects.entries()].filter(([id]) => id.startsWith('configmap/'));
+      return all.slice(0, limit).map(([, { metadata }]) => metadata);
+    }
+  }
+  const configMaps = Array.from({ length: 10 }, (_, index) => `config-${index}`);
+  async function digested(strangers = 0) {
+    const facts = new ListingFacts();
+    for (let index = 0; index < strangers; index++) facts.store(`another-${index}`, {});
+    for (const name of configMaps) facts.store(name, { a: '0' });
+    await stampOfNew(facts, 'first', { configMaps });
+    facts.whole = 0;
+    return facts;
+  }
+
+  test('cost one list, and a read of each that has changed', async () => {
+    const facts = (await digested()).store('config-3', { a: '1' });
+    await stampOfNew(facts, 'web', { configMaps });
+    expect([facts.lists, facts.whole]).toEqual([1, 1]);
+  });
+
+  test.for([
+    ['is refused', 0, true],
+    ['does not reach them', 30, false],
+  ] as const)(
+    'are read one by one where the list %s, which is not tried again',
+    async ([, strangers, refuses]) => {
+      const facts = Object.assign(await digested(strangers), { refuses });
+      for (const name of ['a', 'b']) await stampOfNew(facts, name, { configMaps });
+      expect([facts.lists, facts.whole]).toEqual([1, 20]);
+    },
+  );
+
+  test('give the stamp that reading each would, whatever was edited or deleted just before', async () => {
+    const edits = fc.array(fc.tuple(fc.constantFrom(...configMaps), fc.constantFrom('0', '1', undefined)));
+    const property = fc.asyncProperty(fc.nat(30), edits, async (strangers, steps) => {
+      const facts = await digested(strangers);
+      for (const [name, a] of steps) {
+        if (a) facts.store(name, { a });
+        else facts.objects.delete(`configmap/${name}`);
+        const uncached = new MemoryFacts(...facts.objects.values());
+        expect(await stampOfNew(facts, 'web', { configMaps })).toBe(
+          await stampOfNew(uncached, 'web', { configMaps }),
+        );
+      }
+    });
+    await fc.assert(property, { seed: 25, numRuns: 20 });
+  });
 });
 
 test('a write that leaves the pod template alone reads no source', async () => {
