@@ -29,6 +29,7 @@ export function sighter({ workloads, pods, refusals = [] }: Scene): (facts: Work
       ? {
           ...own,
           replacement: borrower.replacement,
+          restartsThrough: borrower.loan.restartsOnly ? borrower : undefined,
           progress: lentProgress(borrower.progress, borrower.loan, own.generation),
         }
       : own;

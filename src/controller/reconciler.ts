@@ -102,7 +102,8 @@ export class Reconciler {
     const { notes } = served;
     try {
       if (notes.shadow) await record(look, this.#options);
-      const answer = await deliver({ workload: served.facts, config, fix }, this.#options);
+      const { facts } = this.#options.assessor.view(served.namespace).sight(served);
+      const answer = await deliver({ workload: facts, config, fix }, this.#options);
       this.#options.cache.answered(served.id, answer, 'write');
       if (answer && readState(answer).state.rolled?.at !== context.storedState.rolled?.at) {
         notes.memory = { ...notes.memory, starting: false };

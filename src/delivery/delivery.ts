@@ -5,7 +5,7 @@ import type { Workload } from '../model/objects.ts';
 /** One way of getting changed config to a workload. */
 export interface Delivery {
   serves(workload: WorkloadFacts): boolean;
-  /** Gives the workload as it is stored afterwards, or undefined if it is gone. It may be called again after a failure. */
+  /** Gives the workload as it is stored afterwards, or undefined if nothing was written. It may be called again after a failure. */
   deliver(order: Order, connection: Connection): Promise<Workload | undefined>;
 }
 

@@ -1,12 +1,13 @@
 import type { Workload } from '../model/objects.ts';
 import type { Connection, Delivery, Order } from './delivery.ts';
+import { restartAt } from './restart-at.ts';
 import { restart } from './restart.ts';
 import { runJob } from './run-job.ts';
 
 export { deleteBlocker } from './unblock.ts';
 
 /** The first that serves a workload is used. */
-export const DELIVERIES: Delivery[] = [runJob, restart];
+export const DELIVERIES: Delivery[] = [runJob, restartAt, restart];
 
 export function deliver(order: Order, connection: Connection): Promise<Workload | undefined> {
   const delivery = DELIVERIES.find((each) => each.serves(order.workload));

@@ -1,7 +1,6 @@
 // The one decision function, for the webhook, the controller, `render` and `plan`. It does no I/O.
 import { bareEntries } from '../features/checksum/stamp.ts';
 import type { Decision } from '../model/decision.ts';
-import { valueAt } from '../model/edits.ts';
 import { stated } from '../model/messages.ts';
 import { STATE } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
@@ -16,7 +15,7 @@ import type { Facts } from './facts.ts';
 import { handlingOf } from './handling.ts';
 import { keepImmutable } from './keep-immutable.ts';
 import type { Outcome } from './outcome.ts';
-import { asRestartOnly } from './restart-only.ts';
+import { asRestartOnly, restartsSince } from './restart-only.ts';
 import type { WriteContext } from './write-context.ts';
 
 /** The API server refuses an object whose annotations are larger. */
@@ -74,10 +73,8 @@ function lastWrite({ sources }: Facts): number {
 }
 
 function replacesPods(kind: WorkloadKind, live: Workload, next: Workload): boolean {
-  const { restartPath } = kind;
-  const restartsAt = (workload: Workload): number =>
-    (restartPath && Date.parse(String(valueAt(workload, restartPath)))) || 0;
-  return hasLastingPods(kind) && (templateChanges(live, next).any || restartsAt(next) > restartsAt(live));
+  const restarts = restartsSince(kind, next) > restartsSince(kind, live);
+  return hasLastingPods(kind) && (templateChanges(live, next).any || restarts);
 }
 
 /** Undefined where not even the state's essentials fit. */

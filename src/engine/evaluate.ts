@@ -13,7 +13,7 @@ import { workloadTitle } from '../workloads/index.ts';
 import { denormalise } from '../workloads/normal-form.ts';
 import { refusalOf } from './decide-pod.ts';
 import { decide } from './decide.ts';
-import { kindWithBorrower } from './gather-borrower.ts';
+import { withBorrower } from './gather-borrower.ts';
 import { gather } from './gather.ts';
 import type { Request } from './request.ts';
 import { contextOf, kindFor } from './write-context.ts';
@@ -42,7 +42,7 @@ export async function evaluator(
     const object = denormalise(plain.kind, withState(plain.written, 'trial'), request.object);
     return () => ({ ...unchanged(object), edits: editsBetween(request.object, object) });
   }
-  const context = { ...plain, kind: await kindWithBorrower(plain, reader) };
+  const context = await withBorrower(plain, reader);
   const facts = await gather(context, namespace, reader);
   return (caller) => {
     const { held, ...verdict } = decide({ ...context, caller }, facts);

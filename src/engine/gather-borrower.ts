@@ -1,11 +1,13 @@
 // A workload that is scaled to zero may lend its pod template to a Rollout. Its pods and revisions are then the Rollout's.
 import { LRUCache } from 'lru-cache';
+import { readOtherReloaders } from '../compat/other-reloaders.ts';
 import type { FactReader } from '../model/facts.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { lentProgress } from '../model/progress.ts';
-import { hasLastingPods, WORKLOAD_KINDS } from '../workloads/index.ts';
+import { hasLastingPods, WORKLOAD_KINDS, workloadTitle } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
 import { normalise } from '../workloads/normal-form.ts';
+import { restartsSince } from './restart-only.ts';
 import type { WriteContext } from './write-context.ts';
 
 /** Most clusters have no such kind. A sweep over many idle workloads then asks once, and not once for each. */
@@ -26,22 +28,29 @@ async function listIfServed(
   return objects ?? [];
 }
 
-/** The workload's kind, as it behaves for this workload. */
-export async function kindWithBorrower(context: WriteContext, reader: FactReader): Promise<WorkloadKind> {
+/** The context, with the workload's kind as it behaves for this workload. */
+export async function withBorrower(context: WriteContext, reader: FactReader): Promise<WriteContext> {
   const { kind, oldObject, title, namespace, leftAlone } = context;
-  if (leftAlone || !hasLastingPods(kind) || oldObject?.spec.replicas !== 0) return kind;
+  if (leftAlone || !hasLastingPods(kind) || oldObject?.spec.replicas !== 0) return context;
   for (const other of WORKLOAD_KINDS.filter((each) => 'templateFrom' in each)) {
     for (const object of await listIfServed(reader, other, namespace)) {
       const borrower = normalise(other, object);
       const loan = other.templateFrom?.(borrower);
       if (loan?.lender !== title) continue;
+      const { restartsOnly } = readOtherReloaders(borrower, namespace);
       return {
-        ...kind,
-        revisions: loan.revisions,
-        replacement: other.replacement?.bind(other, borrower),
-        progress: ({ metadata }) => lentProgress(other.progress(borrower), loan, metadata.generation),
+        ...context,
+        kind: {
+          ...kind,
+          revisions: loan.revisions,
+          replacement: other.replacement?.bind(other, borrower, restartsOnly),
+          progress: ({ metadata }) => lentProgress(other.progress(borrower), loan, metadata.generation),
+        },
+        restartsThrough: restartsOnly
+          ? { title: workloadTitle(other, borrower), since: restartsSince(other, borrower) }
+          : undefined,
       };
     }
   }
-  return kind;
+  return context;
 }

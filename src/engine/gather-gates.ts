@@ -85,6 +85,8 @@ export async function waitOfDeployment(
     oldObject,
   } = context;
   if (planned) return undefined;
+  if (context.restartsThrough && !due.reloads)
+    return `${context.restartsThrough.title} is restarted once the deployment has ended`;
   // The strategy that counts is the one being written, and the pods that count are those that run.
   const own = { ...workloadFacts(context), progress: kind.progress(oldObject ?? context.object) };
   const needsPeers =

@@ -6,7 +6,8 @@ import { stampOf } from '../model/template.ts';
 import type { WriteContext } from './write-context.ts';
 
 export function workloadFacts(context: WriteContext): WorkloadFacts {
-  const { kind, object, namespace, title, settings, leftAlone, following, storedState } = context;
+  const { kind, object, namespace, title, settings, leftAlone, following, storedState, restartsOnly } =
+    context;
   const { name = '', uid, generation = 0, creationTimestamp = '' } = object.metadata;
   const progress = kind.progress(object);
   const loan = kind.templateFrom?.(object);
@@ -23,11 +24,11 @@ export function workloadFacts(context: WriteContext): WorkloadFacts {
     leftAlone,
     follows: leftAlone ? [] : following.uses().flatMap(({ id, selection }) => (selection ? [id] : [])),
     progress,
-    replacement: kind.replacement?.(object),
+    replacement: kind.replacement?.(object, restartsOnly),
     hasReadinessProbe: object.spec.template.spec.containers.some(({ readinessProbe }) => readinessProbe),
     selector: object.spec.selector,
     stamp: stampOf(object),
-    loan: loan && { lender: loan.lender, generation: loan.generation },
+    loan: loan && { lender: loan.lender, generation: loan.generation, restartsOnly },
     rolled: storedState.rolled,
     newSources: storedState.earlier && newerThanEarlier(storedState),
     pending: storedState.pending,

@@ -83,9 +83,9 @@ function notHonoured(
   const problems: string[] = [];
   const lender = kind.templateFrom?.(object)?.lender;
   const runs = settings.onChange.value === 'run';
-  if (others.restartsOnly && (!kind.restartPath || lender))
+  if (others.restartsOnly && !kind.restartPath)
     problems.push(
-      `${STRATEGY} has no effect on ${title}: it is for a Rollout with a pod template of its own`,
+      `${STRATEGY} has no effect on ${title}: it is for a Rollout, also for one with a workloadRef`,
     );
   if (lender && (others.referenced || Object.values(settings).some(({ origin }) => origin === 'object')))
     problems.push(

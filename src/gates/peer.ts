@@ -29,7 +29,9 @@ export interface WorkloadFacts {
   selector?: V1LabelSelector;
   stamp?: string;
   /** Set where it runs the pod template of another workload. */
-  loan?: Pick<Loan, 'lender' | 'generation'>;
+  loan?: Pick<Loan, 'lender' | 'generation'> & { restartsOnly?: boolean };
+  /** The workload that runs its pod template, where that one is to restart its pods with no new revision. */
+  restartsThrough?: WorkloadFacts;
   /** The rest is from its state. */
   rolled?: Rolled;
   /** The sources that are new to its pods. Unlike `rolled`, this outlasts a write that got past the webhook. */

@@ -19,8 +19,8 @@ export interface WorkloadKind extends Resource {
   /** Its pods hold data, so it restarts before the others and one at a time. */
   stateful?: boolean;
   progress(workload: Workload): Progress;
-  /** For a kind whose pods run until they are replaced. */
-  replacement?(workload: Workload): Replacement;
+  /** For a kind whose pods run until they are replaced. With `restartsOnly`, that is done through `restartPath`. */
+  replacement?(workload: Workload, restartsOnly?: boolean): Replacement;
   /** For a kind that takes a change by starting a Job: whether its last one, among these, runs on or has failed since then. */
   unfinishedRun?(workload: Workload, jobs: Workload[], since: number): boolean;
   /** The arguments of the kubectl command that gives it today's config by hand, if `rollout restart` cannot. */

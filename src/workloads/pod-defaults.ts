@@ -40,6 +40,8 @@ const DEFAULTS = new Map<string, Fields>(
     httpGet: { path: '/', scheme: 'HTTP' },
     ports: { protocol: 'TCP', hostPort: 0 },
     fieldRef: { apiVersion: 'v1' },
+    // A controller that is written in Go adds this when it writes its own object back.
+    resourceFieldRef: { divisor: '0' },
     volumeMounts: { readOnly: false },
     persistentVolumeClaim: { readOnly: false },
     serviceAccountToken: { expirationSeconds: 3600 },

@@ -11,7 +11,7 @@ import { replicaSets } from './revision-stores.ts';
 type Rollout = Workload & {
   spec: {
     restartAt?: string;
-    strategy?: { canary?: Bounds };
+    strategy?: { canary?: Bounds; blueGreen?: Bounds };
     workloadRef?: { kind?: string; name?: string };
   };
   status?: { phase?: string; abort?: boolean; restartedAt?: string; workloadObservedGeneration?: string };
@@ -76,8 +76,13 @@ export const rollout: WorkloadKind = {
   custom: true,
   revisions: revisionsAs(withoutDefaults),
   progress,
-  replacement: ({ spec: { replicas = 1, strategy } }: Rollout) =>
-    rollingUpdate(replicas, { ...QUARTERS, ...strategy?.canary }),
+  // A restart evicts a pod before there is another in its place.
+  replacement: ({ spec: { replicas = 1, strategy } }: Rollout, restartsOnly) =>
+    rollingUpdate(replicas, {
+      ...QUARTERS,
+      ...strategy?.canary,
+      ...(restartsOnly && { ...strategy?.blueGreen, maxSurge: 0 }),
+    }),
   restartArguments: (title) => patchArguments(title, ['spec', 'restartAt']),
   templateFrom({ metadata, spec: { workloadRef }, status }: Rollout) {
     if (!workloadRef) return undefined;

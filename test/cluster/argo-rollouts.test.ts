@@ -1,6 +1,7 @@
 // Argo Rollouts' real controller makes the ReplicaSets and evicts the pods.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { argoRollouts, ROLLOUT, startArgoRollouts } from '../support/argo-rollouts.ts';
+import { eventOf } from '../support/delivery.ts';
 import {
   configMap,
   deployment,
@@ -24,6 +25,8 @@ const STEP = { steps: [{ setWeight: 50 }, { pause: {} }], canaryMetadata: { labe
 /** Argo Rollouts then adds a term to the pods of each ReplicaSet but the first. */
 const APART = { antiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: { weight: 1 } } };
 
+const RESTART = { 'reloader.stakater.com/rollout-strategy': 'restart' };
+
 const reaches = (ns: TestNamespace, phase: string, name = 'web') =>
   eventually(async () => {
     const { metadata, status } = await ns.api.get(ROLLOUT, name);
@@ -41,11 +44,11 @@ const revisions = (ns: TestNamespace) =>
     async () => (await ns.api.list('ReplicaSet', { labelSelector: 'rollouts-pod-template-hash' })).length,
   );
 
-describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)', () => {
+describe.skipIf(!argoRollouts)('Argo Rollouts (needs rollouts-controller on the PATH)', () => {
   let cluster: Cluster;
   beforeAll(async () => {
     cluster = await startCluster();
-    await installEvenkeel(cluster, { patient: true, flags: ['--min-interval=0'] });
+    await installEvenkeel(cluster, { patient: true, flags: ['--min-interval=0', '--soak=0'] });
     await startArgoRollouts(cluster, argoRollouts);
   });
   afterAll(() => cluster.stop());
@@ -71,8 +74,7 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)'
 
   test.concurrent('rollout-strategy: restart replaces the pods and makes no revision', async () => {
     const ns = await cluster.namespace();
-    const annotations = { 'reloader.stakater.com/rollout-strategy': 'restart' };
-    await ns.apply(configMap('app', { a: '1' }), rollout('web', { annotations }, STEP));
+    await ns.apply(configMap('app', { a: '1' }), rollout('web', { annotations: RESTART }, STEP));
     await reaches(ns, 'Healthy');
     await ns.apply(configMap('app', { a: '2' }));
     await podsHave(ns, ['2', '2']);
@@ -80,13 +82,13 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)'
     expect([await revisions(ns), ns.started().length]).toEqual([1, 4]);
   });
 
-  const borrowing = (name: string, options = {}, canary = {}) => [
+  const borrowing = (name: string, options = {}, canary = {}, { annotations = {}, replicas = 2 } = {}) => [
     deployment(name, { configMaps: ['app'], spec: { replicas: 0 }, ...options }),
     {
       ...ROLLOUT,
-      metadata: { name },
+      metadata: { name, annotations },
       spec: {
-        replicas: 2,
+        replicas,
         workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name },
         strategy: { canary },
       },
@@ -110,7 +112,82 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs argo-rollouts on the PATH)'
     expect([await revisions(ns), ns.started().length]).toEqual([2, 6]);
   });
 
+  test.concurrent('rollout-strategy: restart with a workloadRef makes no revision either', async () => {
+    const ns = await cluster.namespace();
+    const [lender, borrower] = borrowing('web', {}, STEP, { annotations: RESTART });
+    await ns.apply(configMap('app', { a: '1' }), lender);
+    expect((await ns.api.create(borrower)).warnings).toEqual([]);
+    await reaches(ns, 'Healthy');
+    for (const a of ['2', '3']) {
+      await ns.apply(configMap('app', { a }));
+      await podsHave(ns, [a, a]);
+      await reaches(ns, 'Healthy');
+    }
+    expect([await revisions(ns), ns.started().length]).toEqual([1, 6]);
+  });
+
+  test.concurrent('such a restart waits for approval where it would evict the only pod', async () => {
+    const ns = await cluster.namespace();
+    await ns.apply(
+      configMap('app', { a: '1' }),
+      ...borrowing('web', {}, {}, { annotations: RESTART, replicas: 1 }),
+    );
+    await reaches(ns, 'Healthy');
+    await ns.apply(configMap('app', { a: '2' }));
+    expect(await eventOf(ns, 'ApprovalNeeded')).toContain('would leave no pod Ready');
+    expect(await valuesOfPods(ns)).toEqual(['1']);
+    await ns.api.patch('Deployment', 'web', { metadata: { annotations: settings({ approval: 'never' }) } });
+    await podsHave(ns, ['2']);
+  });
+
   describe.each(HELM_VERSIONS)('under Helm %i', (helm) => {
+    // The label makes Helm 3 write each Deployment too.
+    const releaseOf = (ns: TestNamespace, workloads) => (a: string) =>
+      ns.release([configMap('app', { a }), ...workloads({ labels: { a } })], { helm });
+
+    test.concurrent(
+      'an upgrade of the config restarts a borrower that asks for it, with no revision',
+      async () => {
+        const ns = await cluster.namespace();
+        const release = releaseOf(ns, (meta) => borrowing('web', meta, STEP, { annotations: RESTART }));
+        await release('1');
+        await reaches(ns, 'Healthy');
+        await release('2');
+        await podsHave(ns, ['2', '2']);
+        await reaches(ns, 'Healthy');
+        expect([await revisions(ns), ns.started().length]).toEqual([1, 4]);
+      },
+    );
+
+    // Helm writes the Deployments in the order of the manifests.
+    test.concurrent.for([
+      ['deployment/web', 'before'],
+      ['deployment/web', 'behind'],
+      ['rollout/web', 'behind'],
+    ])('an upgrade keeps an after on %s, in a workload that is written %s it', async ([after, place]) => {
+      const ns = await cluster.namespace();
+      const release = releaseOf(ns, (meta) => {
+        const next = deployment('next', { ...meta, configMaps: ['app'], annotations: settings({ after }) });
+        return place === 'before'
+          ? [next, ...borrowing('web', meta, STEP)]
+          : [...borrowing('web', meta, STEP), next];
+      });
+      await release('1');
+      await reaches(ns, 'Healthy');
+      await podsHave(ns, ['1', '1', '1']);
+      await release('2');
+      await reaches(ns, 'Paused');
+      await eventually(async () =>
+        expect(JSON.stringify(await ns.events('Deployment', 'next'))).toContain(
+          'restarts after deployment/web',
+        ),
+      );
+      expect(await ns.settledRollouts('Deployment', 'next')).toBe(0);
+      await ns.api.patchStatus(ROLLOUT, 'web', { pauseConditions: null });
+      await podsHave(ns, ['2', '2', '2']);
+      expect([await revisions(ns), ns.started().length]).toEqual([2, 6]);
+    });
+
     test.concurrent.for([
       ['a Rollout', (options) => [rollout('web', options, APART)]],
       ['a Rollout with a workloadRef', (options) => borrowing('web', options, APART)],

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { startArgoCd } from '../support/argo-cd.ts';
+import { configOfPods, stateOf } from '../support/delivery.ts';
 import {
   configMap,
   deployment,
@@ -18,6 +19,7 @@ import {
 } from '../support/index.ts';
 import { DIGEST_KEY, PINNED_NAMESPACE, recordPinned, recordsOf, restorePinned } from '../upgrade/pinned.ts';
 import { buildReleased, FIRST_RELEASE, hasHistory, SECOND_RELEASE } from '../upgrade/released.ts';
+import { rereaders } from '../upgrade/rereaders.ts';
 import { seedJob, Shop } from '../upgrade/shop.ts';
 
 const cluster = await startCluster();
@@ -76,6 +78,12 @@ async function restartsSince(ns: TestNamespace, before, expected = {}) {
   return since(await ns.allSettledRollouts());
 }
 
+/** The digests of each release's metadata, which in 0.1.0 confirmed a guess from any other namespace. */
+async function metadataDigests({ ns }: Shop) {
+  const states = await Promise.all((await ns.workloads()).map(({ kind, name }) => stateOf(ns, kind, name)));
+  return states.flatMap(({ release }) => [release?.metadata, release?.charts]).filter(Boolean);
+}
+
 /** `before` are the rollouts from when this build first saw the namespace. */
 async function expectOpensWhole(shop: Shop, before) {
   const { ns, runs } = shop;
@@ -127,14 +135,20 @@ async function expectEditsDelivered(ns: TestNamespace) {
 }
 
 describe.skipIf(!hasHistory).each([
-  { name: 'first', build: first, helm: 3, shopsUnder: [3, 4] },
-  { name: 'second', build: second, helm: 4, shopsUnder: [4] },
-] as const)('from the $name build of 0.1.0, installed by Helm $helm', ({ name, build, helm, shopsUnder }) => {
+  { name: 'first', build: first, helm: 3, shopsUnder: [3, 4], flag: '--reuse-values' },
+  // Its chart has a default for a value that is gone, which --reuse-values would bring along.
+  { name: 'second', build: second, helm: 4, shopsUnder: [4], flag: '--reset-then-reuse-values' },
+] as const)('from the $name build of 0.1.0, installed by Helm $helm', (release) => {
+  const { name, build, helm, shopsUnder, flag } = release;
   let endRollout: () => void;
   let shops: Shop[];
   let rollouts: Record<string, number>[];
   let busy: TestNamespace;
+  let rereading: TestNamespace;
+  let leaked: string[];
+  let starts: number[];
   let ownSecrets;
+  const podStarts = () => [rereading, ...shops.map(({ ns }) => ns)].map((ns) => ns.started().length);
   const readOwnSecrets = async () =>
     (await evenkeel.namespace.api.list('Secret', { labelSelector: 'owner!=helm' })).map(
       ({ metadata, data }) => ({ name: metadata!.name, data }),
@@ -150,17 +164,27 @@ describe.skipIf(!hasHistory).each([
     }
     busy = await cluster.namespace();
     await busy.apply(configMap('app', { value: 'first' }), deployment('web', { configMaps: ['app'] }));
+    rereading = await cluster.namespace();
+    await rereading.apply(...rereaders());
+    await rereading.allRolledOut();
+    await rereading.apply(configMap('routes', { value: 'v1' }));
+    expect(await restartsSince(rereading, { catalogued: 0, 'with-sidecar': 0 }, { catalogued: 1 })).toEqual({
+      catalogued: 1,
+    });
     shops = await Promise.all(shopsUnder.map((each) => liveUnderReleased(`${name}-helm-${each}`, each)));
     rollouts = await Promise.all(shops.map(({ ns }) => ns.allRollouts()));
+    starts = podStarts();
+    leaked = (await Promise.all(shops.map(metadataDigests))).flat();
+    expect(leaked).not.toEqual([]);
     ownSecrets = await readOwnSecrets();
     expect(ownSecrets).toHaveLength(2);
   });
 
-  test('after helm upgrade --reuse-values, an old leader delivers beside a new replica', async () => {
+  test(`after helm upgrade ${flag}, an old leader delivers beside a new replica`, async () => {
     evenkeel.build = THIS_BUILD;
     endRollout = holdOwnRollout();
     const unanswered = await evenkeel.unansweredDuring(busy.name, async () => {
-      await evenkeel.upgrade({}, ['--reuse-values']);
+      await evenkeel.upgrade({}, [flag]);
       await (await evenkeel.addReplica()).start();
     });
     expect(unanswered).toBe(0);
@@ -190,6 +214,38 @@ describe.skipIf(!hasHistory).each([
     expect(unanswered).toBe(0);
   });
 
+  test('the digests that leaked leave the states by themselves, and no pod has started', async () => {
+    for (const { ns } of shops)
+      await eventually(async () => {
+        for (const kind of ['Deployment', 'StatefulSet', 'DaemonSet'] as const) {
+          const stored = JSON.stringify(await ns.api.list(kind));
+          expect(leaked.filter((digest) => stored.includes(digest))).toEqual([]);
+        }
+      });
+    await eventually(async () =>
+      expect((await stateOf(rereading, 'Deployment', 'with-sidecar')).sources).toHaveProperty([
+        'configmap/routes',
+      ]),
+    );
+    await rereading.allSettledRollouts();
+    expect(podStarts()).toEqual(starts);
+  });
+
+  test('a program that rereads a file is not restarted for it, and still is for its environment', async () => {
+    const before = await rereading.allRollouts();
+    const routes = async () =>
+      (await stateOf(rereading, 'Deployment', 'catalogued')).sources!['configmap/routes'].digest;
+    const digest = await routes();
+    await rereading.apply(configMap('routes', { value: 'v2' }));
+    // The controller has looked once the state has the new digest.
+    await eventually(async () => (await routes()) !== digest);
+    expect(await restartsSince(rereading, before)).toEqual({});
+    await rereading.apply(configMap('env', { value: 'v1' }));
+    const once = { catalogued: 1, 'with-sidecar': 1 };
+    expect(await restartsSince(rereading, before, once)).toEqual(once);
+    expect(await configOfPods(rereading)).toMatchObject([{ 'configmap/env': { value: 'v1' } }]);
+  });
+
   test('everything opens whole, and nothing has restarted', async () => {
     await Promise.all(shops.map((shop, index) => expectOpensWhole(shop, rollouts[index])));
     expect(await readOwnSecrets()).toMatchObject(ownSecrets);
@@ -211,7 +267,8 @@ describe.skipIf(!hasHistory).each([
     await evenkeel.serving(busy.name);
     await busy.apply(configMap('app', { value: 'after the rollback' }));
     expect(await restartsSince(busy, before, { web: 1 })).toEqual({ web: 1 });
-    for (const { ns } of shops) await cluster.namespace({ name: ns.name, optIn: false });
+    for (const ns of [rereading, ...shops.map((shop) => shop.ns)])
+      await cluster.namespace({ name: ns.name, optIn: false });
   });
 });
 
