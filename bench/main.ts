@@ -62,5 +62,5 @@ for (const [name, part] of Object.entries(parts)) {
 }
 console.log(table.toString());
 console.log(
-  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}. The nodes are simulated.`,
+  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}. Unless a row says otherwise, the nodes are simulated.`,
 );

@@ -8,6 +8,7 @@ import { largeCluster } from './large-cluster.ts';
 import { largestChart, type Chart } from './largest-chart.ts';
 import { objectSize } from './object-size.ts';
 import { releaseSize } from './release-size.ts';
+import { reload } from './reload.ts';
 import { scale } from './scale.ts';
 import { onCluster } from './stage.ts';
 import { tenants } from './tenants.ts';
@@ -29,6 +30,7 @@ export const PARTS: Record<string, () => Promise<Row[]>> = {
   scale,
   large: largeCluster,
   inspect,
+  reload,
   helm: () => onChart('helm upgrade', (chart) => onCluster((cluster) => helmUpgrade(cluster, chart))),
   commands: () => onChart('render and plan', commands),
 };

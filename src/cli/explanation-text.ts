@@ -34,7 +34,12 @@ export function explanationText(explanation: Explanation, allSettings = false): 
     ),
     ...section(
       'Consumes',
-      consumes.map((use) => [use.source, keysText(use), use.required ? 'required' : 'optional', use.status]),
+      consumes.map((use) => [
+        use.source,
+        keysText(use),
+        use.required ? 'required' : 'optional',
+        use.status + reloadText(use),
+      ]),
       'no ConfigMap and no Secret',
     ),
     ...section(
@@ -91,6 +96,10 @@ function keysText({ keys, except }: Pick<Consumed, 'keys' | 'except'>): string {
   if (keys) return `keys ${keys.join(', ')}`;
   if (!except) return '-';
   return except.length > 0 ? `all keys but ${except.join(', ')}` : 'all keys';
+}
+
+function reloadText({ reload }: Consumed): string {
+  return reload ? `, with no restart for ${keysText(reload)}: ${reload.because}` : '';
 }
 
 function causeText({ by, sources, fields }: NonNullable<Explanation['lastRollout']>): string {

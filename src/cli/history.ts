@@ -30,7 +30,7 @@ export async function history(words: string[], options: HistoryOptions): Promise
       entry.at.replace(/\.\d+Z$/, 'Z'),
       STARTED_BY[entry.startedBy] + (entry.approvedBy ? `, approved by ${entry.approvedBy}` : ''),
       entry.by === entry.startedBy || !entry.by ? '-' : entry.by,
-      causeOf(entry),
+      causeOf(entry) + (entry.reloaded ? ', by a reload' : ''),
     ]),
   ].map((row) => row.slice(3 - keys));
   console.log(table(rows, { titled: true, keys: keys + 1 }).join('\n'));

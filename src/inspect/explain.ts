@@ -2,6 +2,7 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { Assessment } from '../assess/snapshot.ts';
 import { contextOf, type WriteContext } from '../engine/write-context.ts';
+import { reloadingOf } from '../features/checksum/reloading.ts';
 import { pathOf, RESOURCES } from '../kube/resources.ts';
 import type { FactReader } from '../model/facts.ts';
 import { listed } from '../model/messages.ts';
@@ -24,6 +25,8 @@ export interface Consumed {
   required: boolean;
   /** `followed` is for a source that could not be compared. */
   status: 'current' | 'changed' | 'missing' | 'followed' | 'not followed';
+  /** The keys that need no restart, and why. */
+  reload?: Pick<Consumed, 'keys' | 'except'> & { because: string };
 }
 
 /** As JSON it is this very shape. */
@@ -130,15 +133,19 @@ function consumed(
   const { waiting, sources = [] } = assessed?.assessment ?? {};
   const known = storedState.sources ?? {};
   return Promise.all(
-    following.uses(Object.keys(known).map(parseSourceId)).map(async ({ id, ref, selection, need }) => {
-      const exists = await facts.source(namespace, ref).then((found) => found !== undefined, ifDenied);
-      let status: Consumed['status'] = wasCompared ? 'current' : 'followed';
-      if ((waiting ?? storedState.pending)?.sources.includes(id)) status = 'changed';
-      else if (exists === false) status = 'missing';
-      else if (!selection || !Object.hasOwn(known, id)) status = 'not followed';
-      else if (sources.includes(id)) status = 'followed';
-      return { source: id, ...selection, required: need === 'required', status };
-    }),
+    following
+      .uses(Object.keys(known).map(parseSourceId))
+      .map(async ({ id, ref, selection, need, inPlace }) => {
+        const read = await facts.source(namespace, ref).then((found) => ({ found }), ifDenied);
+        const reloading = reloadingOf(inPlace, read?.found);
+        let status: Consumed['status'] = wasCompared ? 'current' : 'followed';
+        if ((waiting ?? storedState.pending)?.sources.includes(id)) status = 'changed';
+        else if (read && !read.found) status = 'missing';
+        else if (!selection || !Object.hasOwn(known, id)) status = 'not followed';
+        else if (sources.includes(id)) status = 'followed';
+        const reload = reloading && { ...reloading.keys, because: reloading.because };
+        return { source: id, ...selection, required: need === 'required', status, reload };
+      }),
   );
 }
 

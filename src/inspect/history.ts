@@ -24,6 +24,8 @@ export interface HistoryEntry {
   startedBy: 'controller' | 'write' | 'creation' | 'unknown';
   /** The user who approved it, where it waited for that. */
   approvedBy?: string;
+  /** The pods stayed and were told to reload, which makes no revision. */
+  reloaded?: true;
   sources: string[];
   keys: string[];
   fields: string[];
@@ -100,11 +102,16 @@ export function historyOf(workload: Workload, revisions: TemplateRevision[]): Hi
   const live = readState(workload).state;
   const oldestFirst = revisions.toSorted((a, b) => a.number - b.number);
   const told = new Set<string>();
-  const entries = oldestFirst.map((revision, index): HistoryEntry => {
+  const reloadsIn = (last: Rolled | undefined): HistoryEntry[] =>
+    (last?.reload ? [last, ...(last.reload.earlier ?? [])].reverse() : [])
+      .filter(({ at }) => !told.has(at) && told.add(at))
+      .map((reload) => ({ ...entryFor(reload), reloaded: true }));
+  const entries = oldestFirst.flatMap((revision, index): HistoryEntry[] => {
     const hash = templateHash(revision.template);
     // A ControllerRevision that is returned to keeps the annotations that it was made with.
     const isLive = index === oldestFirst.length - 1 && hash === templateHash(workload.spec.template);
-    const { rolled, template = hash } = isLive && live.rolled ? live : readState(revision).state;
+    const { rolled: last, template = hash } = isLive && live.rolled ? live : readState(revision).state;
+    const rolled = rolloutIn(last);
     // A write that got past the webhook leaves the state of the revision before.
     const cause = rolled && template === hash && !told.has(rolled.at) ? rolled : undefined;
     if (cause) told.add(cause.at);
@@ -114,17 +121,19 @@ export function historyOf(workload: Workload, revisions: TemplateRevision[]): Hi
       before?.number === revision.number - 1 ? changedFields(before.template, revision.template) : undefined;
     const entry = cause ? entryFor(cause) : unseen(revision);
     const isExact = fields !== undefined && (!cause || cause.fields.length > 0);
-    return { revision: revision.number, ...entry, fields: isExact ? fields : entry.fields };
+    return [
+      { revision: revision.number, ...entry, fields: isExact ? fields : entry.fields },
+      ...reloadsIn(last),
+    ];
   });
   // A paused Deployment has made no revision for it yet, and some kinds never do.
-  const isNewest =
-    live.rolled && !told.has(live.rolled.at) && [...told].every((at) => at < (live.rolled?.at ?? ''));
-  return [
-    ...entries,
-    ...(live.rolled && isNewest && live.template === templateHash(workload.spec.template)
-      ? [entryFor(live.rolled)]
-      : []),
-  ].reverse();
+  const rolled = live.template === templateHash(workload.spec.template) ? rolloutIn(live.rolled) : undefined;
+  const isNewest = rolled && [...told].every((at) => at < rolled.at);
+  return [...entries, ...(isNewest ? [entryFor(rolled)] : []), ...reloadsIn(live.rolled)].reverse();
+}
+
+function rolloutIn(last: Rolled | undefined): Rolled | undefined {
+  return last?.reload ? last.reload.rollout : last;
 }
 
 function entryFor({

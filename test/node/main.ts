@@ -1,5 +1,5 @@
 // Behind `npm run test:node`: builds the images, starts a real node in namespaces of its own, and runs the tests
-// of this folder on that node's network. Arguments go to vitest.
+// of this folder on that node's network. Arguments go to vitest, but `--script FILE` runs that file in its place.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { eventually, Hopeless } from '../support/eventually.ts';
@@ -46,7 +46,9 @@ try {
   await images.pushAll(node.onNetwork);
   say('Running the tests');
   const vitest = ['node_modules/vitest/vitest.mjs', 'run', '--config=test/node/vitest.config.ts'];
-  const [nsenter, ...args] = [...node.onNetwork, process.execPath, ...vitest, ...process.argv.slice(2)];
+  const given = process.argv.slice(2);
+  const run = given[0] === '--script' ? given.slice(1) : [...vitest, ...given];
+  const [nsenter, ...args] = [...node.onNetwork, process.execPath, ...run];
   const env = { ...process.env, NODE_FOLDER: node.folder, NODE_PID: String(node.pid) };
   const [code] = await once(spawn(nsenter!, args, { cwd: projectRoot, env, stdio: 'inherit' }), 'exit');
   if (code !== 0) {

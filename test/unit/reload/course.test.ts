@@ -1,9 +1,12 @@
 // The course of a reload, on the cluster in memory. The oracle is what the simulated programs have loaded.
 import { describe, expect, test } from 'vitest';
+import { readHistory } from '../../../src/inspect/history.ts';
 import { assessAll } from '../../../src/inspect/status/status.ts';
+import { deployment as kind } from '../../../src/workloads/deployment.ts';
 import { Programs } from './programs.ts';
 import { HOUR, MINUTE, pass, scenario } from '../../model/scenario.ts';
-import { configMap, deployment, settings, statefulSet } from '../../support/index.ts';
+import { configMap, deployment, secret, settings, statefulSet } from '../../support/index.ts';
+import { selfSigned } from '../../support/local-tls.ts';
 
 const web = ({ name = 'web', make = deployment, reload = 'exec:reload', spec, container, more } = {}) =>
   make(name, {
@@ -198,3 +201,44 @@ describe('a failure', () => {
     );
   });
 });
+
+test('history lists the last five reloads between the rollouts', () =>
+  running([web()], async ({ world, edit }) => {
+    const history = async () =>
+      (await readHistory(world.clientOf('admin'), kind, await world.ns.api.get('Deployment', 'web'))).map(
+        ({ revision, reloaded, startedBy, keys }) =>
+          reloaded ? `reload ${keys.join()}` : `${revision} ${startedBy}`,
+      );
+    await edit('1', HOUR);
+    expect(await history()).toEqual(['reload a', '1 creation']);
+    await world.ns.apply(web({ container: { image: 'app:2' } }));
+    await pass(HOUR);
+    for (const value of '234567') await edit(value, HOUR);
+    expect(await history()).toEqual([...Array(5).fill('reload a'), '2 write', 'reload a', '1 creation']);
+  }));
+
+test('the warning about a certificate lasts while its reload fails, and ends with the reload', () =>
+  running([], async ({ world, programs, standing }) => {
+    const server = (reload) =>
+      deployment('web', {
+        annotations: settings({ reload }),
+        pod: { volumes: [{ name: 'v', secret: { secretName: 'tls' } }] },
+        container: { volumeMounts: [{ name: 'v', mountPath: '/c' }] },
+      });
+    const warnings = () =>
+      world.store
+        .list('events', 'shop')
+        .filter(({ reason }) => reason === 'CertificateExpiring')
+        .reduce((sum, { count }) => sum + count, 0);
+    programs.hasSha256sum = false;
+    await world.ns.apply(secret('tls', { 'tls.crt': selfSigned('old').cert }), server('exec:relaod'));
+    await pass(MINUTE);
+    await world.ns.apply(secret('tls', { 'tls.crt': selfSigned('new').cert }));
+    await pass(HOUR);
+    expect(warnings()).toBeGreaterThan(1);
+    await world.ns.apply(server('exec:reload'));
+    await pass(MINUTE);
+    const before = warnings();
+    await pass(HOUR);
+    expect([warnings(), (await standing()).state]).toEqual([before, 'current']);
+  }));
