@@ -7,6 +7,7 @@ import { inspect } from './inspect.ts';
 import { largeCluster } from './large-cluster.ts';
 import { largestChart, type Chart } from './largest-chart.ts';
 import { objectSize } from './object-size.ts';
+import { pin } from './pin.ts';
 import { releaseSize } from './release-size.ts';
 import { reload } from './reload.ts';
 import { scale } from './scale.ts';
@@ -31,6 +32,7 @@ export const PARTS: Record<string, () => Promise<Row[]>> = {
   large: largeCluster,
   inspect,
   reload,
+  pin,
   helm: () => onChart('helm upgrade', (chart) => onCluster((cluster) => helmUpgrade(cluster, chart))),
   commands: () => onChart('render and plan', commands),
 };

@@ -391,7 +391,6 @@ webhooks:
   - name: workloads.evenkeel.dev
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
-    sideEffects: None
     reinvocationPolicy: IfNeeded
     matchPolicy: Equivalent
     timeoutSeconds: 5
@@ -407,6 +406,7 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","evenkeel-system"]
+    sideEffects: None
     rules:
       - apiGroups: ["apps"]
         apiVersions: ["v1"]
@@ -431,7 +431,6 @@ webhooks:
   - name: pods.evenkeel.dev
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
-    sideEffects: None
     reinvocationPolicy: IfNeeded
     matchPolicy: Equivalent
     timeoutSeconds: 5
@@ -447,6 +446,7 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","evenkeel-system"]
+    sideEffects: None
     # Only the pods of a redundant pre-puller carry this label, so ordinary pods never reach Evenkeel.
     objectSelector:
       matchLabels:
@@ -460,7 +460,6 @@ webhooks:
   - name: namespaces.evenkeel.dev
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
-    sideEffects: None
     reinvocationPolicy: IfNeeded
     matchPolicy: Equivalent
     timeoutSeconds: 5
@@ -476,6 +475,7 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","evenkeel-system"]
+    sideEffects: None
     # It changes nothing, and warns of a setting that cannot be read.
     rules:
       - apiGroups: [""]

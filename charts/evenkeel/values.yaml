@@ -26,6 +26,10 @@ runCronJobs: false
 # @section -- Behaviour
 reloadPods: false
 
+# -- Let Evenkeel review new pods and make copies of their config, which `pin` needs.
+# @section -- Behaviour
+pinConfig: false
+
 # -- One of `debug`, `info`, `warn` and `error`.
 # @section -- Behaviour
 logLevel: info
@@ -113,6 +117,10 @@ defaults:
   # @default -- `30s`
   # @section -- Default settings
   soak:
+  # -- (string) Which sources each revision gets its own copy of: `none`, `configmaps` or `all`. It needs `pinConfig`.
+  # @default -- `none`
+  # @section -- Default settings
+  pin:
   # -- (string) The key of the Secret `evenkeel-notifications` whose URL gets the messages, or `none`.
   # @default -- `default`
   # @section -- Default settings

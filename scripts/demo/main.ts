@@ -9,6 +9,7 @@ import { showFreeze } from './freeze.ts';
 import { stepsWith, type Step } from './steps.ts';
 import { formatTable, type Row } from './table.ts';
 import { delivered, tallier } from './tally.ts';
+import { showUndo } from './undo.ts';
 
 const NODES = 3;
 
@@ -39,7 +40,7 @@ async function setUp(cluster: Cluster, argoCd: boolean): Promise<Stage> {
   if (argoCd) console.log('Starting Argo CD, with the settings of examples/argo-cd/argocd-cm.yaml');
   const deploy = argoCd ? await withArgoCd(cluster) : withHelm(cluster);
   console.log('Installing charts/evenkeel, with a local process in place of its pods');
-  const evenkeel = await installEvenkeel(cluster);
+  const evenkeel = await installEvenkeel(cluster, { values: { pinConfig: true } });
   const plain = await cluster.namespace({ name: 'without-evenkeel', optIn: false });
   const annotations = settings(argoCd ? { 'chart-noise': 'hold' } : {});
   const served = await cluster.namespace({ name: 'with-evenkeel', annotations });
@@ -94,6 +95,7 @@ try {
   console.log('A stale pod runs with config that has changed since it started.');
   await showFreeze(stage.served);
   await showCanary(stage.served);
+  await showUndo(stage.served);
   if (keep) await keepUp(cluster);
 } catch (error) {
   console.error(`The demo failed: ${(error as Error).message}`);

@@ -33,6 +33,8 @@ export interface AdmitterOptions {
   homeAnnotations?: () => Strings;
   /** The user name of Evenkeel's own account. Undefined until it has been looked up. */
   account?: () => string | undefined;
+  /** Points a pod at its revision's copies of its config, where the installation allows that. */
+  pin?: (pod: Pod, write: { namespace: string; dryRun: boolean }) => Promise<Decision<Pod> | undefined>;
   deadlineMs: number;
   capacity?: typeof MAX_WAITING;
   log: Log;
@@ -98,9 +100,10 @@ export function admitter(options: AdmitterOptions): Admit {
 
   async function decideOn(review: ReviewRequest): Promise<Decision<Workload | Pod>> {
     const request = requestOf(review, await keyFor(review));
-    return review.kind.kind === 'Pod'
-      ? evaluatePod(request as Request<Pod>, reader)
-      : evaluate(request as Request, reader);
+    if (review.kind.kind !== 'Pod') return evaluate(request as Request, reader);
+    const decision = await evaluatePod(request as Request<Pod>, reader);
+    const write = { namespace: request.namespace, dryRun: review.dryRun === true };
+    return (decision.rejection ? undefined : await options.pin?.(decision.object, write)) ?? decision;
   }
 
   function keptWithoutDecision(review: ReviewRequest): Edit[] {

@@ -3,6 +3,7 @@
 import type { World } from '../gates/gate.ts';
 import { gateWarnings, STALE_REASONS } from '../gates/index.ts';
 import type { Peer } from '../gates/peer.ts';
+import { UNDONE } from '../gates/undone.ts';
 import type { LastingEvent } from '../model/event-reasons.ts';
 import { listed, sentence } from '../model/messages.ts';
 import { isHealthy } from '../model/progress.ts';
@@ -12,6 +13,7 @@ import { withWaitingChange } from './pace.ts';
 import { unblocking } from './repair.ts';
 import { behindSince, peerOf } from './rollout.ts';
 import type { Action, Assessment, Memory, Snapshot, Standing, Waiting } from './snapshot.ts';
+import { undoFor } from './undo.ts';
 import { turnOf } from './waits.ts';
 import {
   certificateWarning,
@@ -59,7 +61,10 @@ export function assess(snapshot: Snapshot, before: Memory, now: number): Assessm
     warnings: [...gateWarnings(peer, world), turn && churnWarning(turn.restart, turn.waiting)].filter(
       (event) => event !== undefined,
     ),
-    action: (turn ? turn.action : (record ?? reloadStep(peer, snapshot))) ?? repair.action,
+    action:
+      undoFor(peer, waiting, now) ??
+      (turn ? turn.action : (record ?? reloadStep(peer, snapshot))) ??
+      repair.action,
     memory: turn?.memory ?? {
       behindSince: memory.behindSince,
       pace: withWaitingChange(peer.pace, undefined, now),
@@ -82,7 +87,8 @@ function standingOf(peer: Peer, holdings: Holdings, waiting: Waiting | undefined
       message: stuckMessage(peer, rollout.fault),
     };
   if (waiting) {
-    const state = STALE_REASONS.includes(waiting.reason) ? 'stale' : 'waiting';
+    const isStale = STALE_REASONS.includes(waiting.reason);
+    const state = waiting.reason === UNDONE ? 'stuck' : isStale ? 'stale' : 'waiting';
     return { state, reason: waiting.reason, sources: waiting.sources, message: waiting.message };
   }
   if (rollout.phase !== 'done') {

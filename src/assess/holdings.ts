@@ -1,5 +1,5 @@
 // What a workload's pods hold: today's config, old config, or something that nobody can know.
-import { anyStartedIn } from '../features/checksum/pod-starts.ts';
+import { anyStartedIn, unpinned } from '../features/checksum/pod-starts.ts';
 import type { Due } from '../model/change.ts';
 import { listed, sentence } from '../model/messages.ts';
 import { restartCommand } from '../workloads/index.ts';
@@ -39,7 +39,8 @@ function writtenAfterStart({ facts, writes }: Snapshot): Holdings | undefined {
   const unrecorded = [...writtenAt]
     .filter(
       ([id, at]) =>
-        knownSince > 0 && anyStartedIn(pods, id, { from: 0, to: Math.min(at - 1000, knownSince) }),
+        knownSince > 0 &&
+        anyStartedIn(unpinned(pods, id), id, { from: 0, to: Math.min(at - 1000, knownSince) }),
     )
     .map(([id]) => id);
   const unseen = unconfirmed.filter(

@@ -22,9 +22,11 @@ export function fixFor(
   const isDown = progress.available === 0 && onTrial && !rolled?.unhealthy;
   const mendsRollout = onTrial && changes.some(({ id }) => delivered.includes(id));
   // A pod that was replaced or scaled up while the change before waited has started on it too.
-  const startedMeanwhile = ({ startedAt }: PodSummary): boolean =>
+  const startedMeanwhile = ({ startedAt, pinned }: PodSummary): boolean =>
     startedAt + 1000 > since &&
-    changes.some(({ at = now, seenAt = at }) => seenAt > since && startedAt <= seenAt);
+    changes.some(
+      ({ id, at = now, seenAt = at }) => !pinned?.includes(id) && seenAt > since && startedAt <= seenAt,
+    );
 
   const failures = pods
     .filter((pod) => !pod.ready && (((mendsRollout || isDown) && pod.current) || startedMeanwhile(pod)))
@@ -63,13 +65,14 @@ export function unblocking(
 
   // A write that got past the webhook has left no time.
   const leftAt = Date.parse(rolled?.at ?? '') || now;
+  const wasLeftForFailing = rolled?.fixes !== undefined || rolled?.undo !== undefined;
   const isOurs = (pod: PodSummary): boolean => {
     const madeAt = restarts[revisionOf(pod)] ?? undefined;
     if (revisionOf(pod) !== replacement?.blocking?.completed)
-      return madeAt !== undefined || rolled?.fixes !== undefined;
+      return madeAt !== undefined || wasLeftForFailing || pod.pinned !== undefined;
     // That revision once ran everywhere, so it is to blame only if it failed or was left soon afterwards, or for a fix.
     const lastedMs = Math.min(leftAt, pod.since) - (madeAt ?? -Infinity);
-    const isToBlame = rolled?.fixes !== undefined || lastedMs < PROGRESS_DEADLINE_MS;
+    const isToBlame = wasLeftForFailing || lastedMs < PROGRESS_DEADLINE_MS;
     return isToBlame && pod.createdAt < leftAt;
   };
   const dueAt = (pod: PodSummary): number =>

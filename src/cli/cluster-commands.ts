@@ -123,6 +123,7 @@ function historyCommand(): Command {
     )
     .argument('[KIND/NAME...]', 'workloads, such as deployment/web; by default all')
     .addOption(selectorOption())
+    .option('--diff', "also show the lines that changed in one workload's pinned ConfigMaps")
     .addOption(outputOption())
     .addHelpText('after', examples('evenkeel history deployment/web -n shop', 'evenkeel history -n shop'))
     .action(async (words: string[], options: HistoryOptions) =>

@@ -7,6 +7,7 @@ import { RESOURCES } from '../kube/resources.ts';
 import type { FactReader } from '../model/facts.ts';
 import { RECORD } from '../model/names.ts';
 import type { Workload } from '../model/objects.ts';
+import { COPY } from '../model/pins.ts';
 import { optionsOf, type Settings } from '../model/settings.ts';
 import type { SourceRef } from '../model/source.ts';
 import { isReadable, SOURCE_TYPES } from '../sources/index.ts';
@@ -99,6 +100,7 @@ export function watchInputs(
       watches.start({
         resource,
         namespace: scope,
+        labelSelector: optionsOf(installation).pinConfig ? `!${COPY}` : undefined,
         metadataOnly: true,
         signal,
         onChange(source, seen, fromList) {

@@ -1,7 +1,7 @@
 // One turn for one workload: read it, assess it, carry out the action, and assess what that has left.
 import { peerOf } from '../assess/rollout.ts';
 import type { Action } from '../assess/snapshot.ts';
-import { deleteBlocker, deliver } from '../delivery/index.ts';
+import { deleteBlocker, deliver, undo } from '../delivery/index.ts';
 import { messageOf } from '../model/errors.ts';
 import { readState } from '../model/state.ts';
 import type { Announcer } from './announcer.ts';
@@ -84,6 +84,13 @@ export class Reconciler {
         });
       case 'reload':
         return this.#options.reloads.start(look, action.step);
+      case 'undo':
+        this.#options.cache.answered(
+          served.id,
+          await undo(served.facts, action.stamp, this.#options),
+          'write',
+        );
+        return;
       case 'unblock':
         for (const pod of action.pods) {
           if (await deleteBlocker(pod, this.#options)) this.#options.announcer.unblocked(served, pod);

@@ -5,6 +5,7 @@ import { restart } from './restart.ts';
 import { runJob } from './run-job.ts';
 
 export { deleteBlocker } from './unblock.ts';
+export { undo } from './undo.ts';
 
 /** The first that serves a workload is used. */
 export const DELIVERIES: Delivery[] = [runJob, restartAt, restart];

@@ -3,7 +3,7 @@
 import { deployerOf } from '../deployers/index.ts';
 import { chartsOn, holdsNoise, obstacleTo } from '../features/chart-noise/hold.ts';
 import { APP_VERSION, mayBeNoise } from '../features/chart-noise/noise.ts';
-import { anyStartedIn } from '../features/checksum/pod-starts.ts';
+import { anyStartedIn, unpinned } from '../features/checksum/pod-starts.ts';
 import { startsFollowing } from '../features/checksum/stamp.ts';
 import { revisionReturnedTo, type Return, type RunningRevision } from '../features/going-back/match.ts';
 import { STAMP } from '../model/names.ts';
@@ -88,7 +88,9 @@ function restoredSources(
     // Kubernetes keeps no time for the removal of a key.
     const lostKey = changes.some((change) => change.id === id && change.keys && change.at === undefined);
     const isUnedited = metadata && (lastDataWrite(metadata).at ?? 0) <= createdAt && !lostKey;
-    return isUnedited && !anyStartedIn(pods, id, { from: 0, to: createdAt - 1000 }) ? [id] : [];
+    // A restored copy holds what the source does, unless a change was waiting.
+    const readers = state.pending?.sources.includes(id) ? pods : unpinned(pods, id);
+    return isUnedited && !anyStartedIn(readers, id, { from: 0, to: createdAt - 1000 }) ? [id] : [];
   });
 }
 

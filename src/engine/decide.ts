@@ -10,6 +10,8 @@ import { printState, withState, type Held } from '../model/state.ts';
 import { templateChanges, valuesOf } from '../model/template.ts';
 import { hasLastingPods, takesChanges } from '../workloads/index.ts';
 import type { WorkloadKind } from '../workloads/kind.ts';
+import { withPins } from './decide-pins.ts';
+import { decideUndo } from './decide-undo.ts';
 import { dueOf, withConsent } from './due.ts';
 import type { Facts } from './facts.ts';
 import { handlingOf } from './handling.ts';
@@ -45,10 +47,10 @@ export function decide(context: WriteContext, facts: Facts): Verdict {
   const decided = keepImmutable(
     context,
     facts,
-    asRestartOnly(context, facts, handling.decide(context, facts)),
+    asRestartOnly(context, facts, decideUndo(context, facts) ?? handling.decide(context, facts)),
   );
   const due = dueOf(context, facts, decided.changed);
-  const outcome = withConsent(context, facts, decided, due);
+  const outcome = withPins(context, facts, withConsent(context, facts, decided, due));
   const { reasons, changed, recheckAt, state } = outcome;
   if (context.stateProblem) reasons.unshift({ code: 'bad-state', problem: context.stateProblem, warn: true });
   const object = withStoredState(context, outcome);

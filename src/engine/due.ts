@@ -7,6 +7,7 @@ import type { Change, Due } from '../model/change.ts';
 import { fingerprint, keyWithId } from '../model/digest.ts';
 import type { Rolled, State } from '../model/state.ts';
 import { sourceTypeNamed } from '../sources/index.ts';
+import { isStillLeft } from './decide-pins.ts';
 import { isReload } from './decide-reload.ts';
 import type { Facts } from './facts.ts';
 import { comparisonFor, type Outcome } from './outcome.ts';
@@ -30,7 +31,8 @@ export function dueOf(context: WriteContext, facts: Known, changed: string[]): D
   const key = state.approved && keyWithId(context.key, state.key);
   const approved = key && nameOf(comparisonFor({ ...context, key }, facts.sources, state), reloads);
   const isApproved = approved !== undefined && approved === state.approved?.config;
-  return { config, changes, since, reloads, approved: isApproved };
+  const undone = isStillLeft(facts.sources, state.undone) || undefined;
+  return { config, changes, since, reloads, approved: isApproved, undone };
 }
 
 /** What has passed the gates as a reload must not be delivered as a restart. */

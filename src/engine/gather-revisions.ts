@@ -13,7 +13,7 @@ import type { TemplateRevision } from '../workloads/kind.ts';
 import type { WriteContext } from './write-context.ts';
 
 /** Newest first. For a new workload, those that no controller owns. Undefined where they cannot be listed. */
-async function listRevisions(
+export async function listRevisions(
   { kind, namespace, object, oldObject, storedState }: WriteContext,
   reader: FactReader,
 ): Promise<TemplateRevision[] | undefined> {

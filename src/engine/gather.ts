@@ -2,6 +2,7 @@
 import type { FactReader } from '../model/facts.ts';
 import type { KubeObject } from '../model/objects.ts';
 import type { Facts } from './facts.ts';
+import { factsForUndo } from './gather-undo.ts';
 import { handlingOf } from './handling.ts';
 import { factsForImmutable } from './keep-immutable.ts';
 import type { WriteContext } from './write-context.ts';
@@ -14,5 +15,6 @@ export async function gather(
   if (context.leftAlone) return { sources: [] };
   const handling = handlingOf(context.kind);
   if (context.caller === 'render') return handling.gatherRendered(context, reader);
-  return factsForImmutable(context, await handling.gather(context, namespace, reader), reader);
+  const facts = await factsForUndo(context, await handling.gather(context, namespace, reader), reader);
+  return factsForImmutable(context, facts, reader);
 }

@@ -1,6 +1,7 @@
 // From a stored workload to what the gates ask about it. The controller, the webhook and the commands all go this way.
 import { newerThanEarlier } from '../features/going-back/revisions.ts';
 import type { WorkloadFacts } from '../gates/peer.ts';
+import { pinnedIn, pinsAnything } from '../model/pins.ts';
 import { leftBehind } from '../model/rollout-messages.ts';
 import { stampOf } from '../model/template.ts';
 import type { WriteContext } from './write-context.ts';
@@ -33,6 +34,8 @@ export function workloadFacts(context: WriteContext): WorkloadFacts {
     newSources: storedState.earlier && newerThanEarlier(storedState),
     pending: storedState.pending,
     dismissedPasswords: storedState.dismissed?.passwords,
+    pinned: pinsAnything(settings) ? pinnedIn(storedState) : undefined,
+    undone: storedState.undone,
     held: held.length > 0 ? held : undefined,
     leftBehind: leftBehind(title, progress, storedState),
   };

@@ -95,6 +95,12 @@ function notHonoured(
     problems.push(
       `${title} will not run on a change: Evenkeel may not create Jobs. Set the chart value runCronJobs`,
     );
+  if (settings.pin.value !== 'none' && kind.revisions && !optionsOf(settings).pinConfig)
+    problems.push(
+      `${PREFIX}pin has no effect on ${title}: Evenkeel may not copy config. Set the chart value pinConfig`,
+    );
+  else if (settings.pin.value !== 'none' && settings.pin.origin === 'object' && !kind.revisions)
+    problems.push(`${PREFIX}pin has no effect on ${title}: Evenkeel knows of no revisions for its kind`);
   const reload = settings.reload.value;
   if (isCall(reload) && !optionsOf(settings).reloadPods)
     problems.push(
@@ -108,7 +114,7 @@ function notHonoured(
 }
 
 /** The settings by which a workload asks to be served under `follow: annotated`. */
-const REQUESTS = ['ignore', 'watch', 'reload', 'runOnce', 'jobTtl', 'prePuller'] as const;
+const REQUESTS = ['ignore', 'watch', 'reload', 'pin', 'runOnce', 'jobTtl', 'prePuller'] as const;
 
 /** Why the workload's kind or `follow` keeps Evenkeel away from it, if either does. */
 export function whyNotFollowed(

@@ -77,7 +77,8 @@ function hasTried(peer: Peer, id: string): boolean {
   return [...sources, ...unproved].includes(id) && !unhealthy && !isRefused(peer);
 }
 
-function isFailing({ rollout: { fault, pods } }: Peer): boolean {
+function isFailing({ rollout: { fault, pods }, undone }: Peer): boolean {
+  if (undone) return true;
   return fault !== undefined || pods?.some(({ current, crashing }) => current && crashing) === true;
 }
 

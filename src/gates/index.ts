@@ -15,12 +15,14 @@ import { order } from './order.ts';
 import { rate } from './rate.ts';
 import { secretSync } from './secret-sync.ts';
 import { settling } from './settling.ts';
+import { undone } from './undone.ts';
 import { unreadableSetting } from './unreadable.ts';
 import { window } from './window.ts';
 
 /** In the order in which a restart passes them. */
 export const GATES: Gate[] = [
   settling,
+  undone,
   secretSync,
   delay,
   deployer,

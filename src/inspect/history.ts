@@ -12,8 +12,9 @@ import { describeChanges, templateChanges, templateHash } from '../model/templat
 import { takesChanges } from '../workloads/index.ts';
 import type { TemplateRevision, WorkloadKind } from '../workloads/kind.ts';
 import { normalise } from '../workloads/normal-form.ts';
+import { readConfigDiffs, type KeyDiff } from './config-diff.ts';
 
-/** As JSON it is this very shape. It names keys and fields, and never a value. */
+/** As JSON it is this very shape. Apart from `diff`, it names keys and fields, and never a value. */
 export interface HistoryEntry {
   /** As in `kubectl rollout history`. Unset for a kind that keeps no revisions. */
   revision?: number;
@@ -26,11 +27,15 @@ export interface HistoryEntry {
   approvedBy?: string;
   /** The pods stayed and were told to reload, which makes no revision. */
   reloaded?: true;
+  /** It went back to the earlier config of these sources. */
+  undone?: string[];
   sources: string[];
   keys: string[];
   fields: string[];
   /** Which of the keys and field managers go with which source. */
   changes: { source: string; keys: string[]; managers: string[] }[];
+  /** Where it was asked for: how its pinned ConfigMaps differ from those of the revision before. */
+  diff?: KeyDiff[];
 }
 
 /** Newest first. The workload is in its normal form. */
@@ -38,12 +43,17 @@ export async function readHistory(
   client: KubeClient,
   kind: WorkloadKind,
   workload: Workload,
+  { diff = false } = {},
 ): Promise<HistoryEntry[]> {
   const store = kind.revisions;
   const { namespace } = workload.metadata;
   const query = { labelSelector: selectorText(workload.spec.selector) };
   const found = store ? await client.list<KubeObject>(pathOf(store, namespace), { query }) : [];
-  return historyFrom(kind, workload, byOwner(found));
+  const revisions = revisionsOf(kind, workload, byOwner(found));
+  const diffs = diff ? await readConfigDiffs(client, workload, revisions) : undefined;
+  return historyOf(workload, revisions).map((entry) =>
+    diffs ? { ...entry, diff: diffs.get(entry.revision ?? 0) } : entry,
+  );
 }
 
 export interface HistoryQuery {
@@ -72,7 +82,7 @@ export async function readHistories(
     const owned = byOwner(kind.revisions && workloads.length > 0 ? await list(kind.revisions) : []);
     return workloads.flatMap((workload) => {
       const { namespace: home = '', name = '' } = workload.metadata;
-      const entries = historyFrom(kind, normalise(kind, workload), owned);
+      const entries = historyOf(normalise(kind, workload), revisionsOf(kind, workload, owned));
       return entries.map((entry) => ({ namespace: home, kind: kind.id, name, ...entry }));
     });
   });
@@ -86,16 +96,12 @@ function byOwner(revisions: KubeObject[]): Map<string | undefined, KubeObject[]>
   return Map.groupBy(revisions, (object) => controllerOf(object)?.uid);
 }
 
-function historyFrom(
+function revisionsOf(
   kind: WorkloadKind,
   workload: Workload,
   owned: ReturnType<typeof byOwner>,
-): HistoryEntry[] {
-  const objects = owned.get(workload.metadata.uid) ?? [];
-  return historyOf(
-    workload,
-    objects.flatMap((object) => kind.revisions?.read(object) ?? []),
-  );
+): TemplateRevision[] {
+  return (owned.get(workload.metadata.uid) ?? []).flatMap((object) => kind.revisions?.read(object) ?? []);
 }
 
 export function historyOf(workload: Workload, revisions: TemplateRevision[]): HistoryEntry[] {
@@ -145,6 +151,7 @@ function entryFor({
   managers = {},
   writer,
   approvedBy,
+  undo,
 }: Rolled): HistoryEntry {
   const changes = sources.map((source) => ({
     source,
@@ -160,6 +167,7 @@ function entryFor({
     by: [...new Set(who)].join(', ') || (writer ?? by),
     startedBy: by,
     approvedBy,
+    undone: undo,
     sources,
     keys: [...new Set(changes.flatMap((change) => change.keys))],
     fields,

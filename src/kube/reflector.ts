@@ -15,6 +15,8 @@ export interface ReflectorOptions<T> {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
+  /** Not even versions are kept. Every list then reports every object, and no deletion that the watch missed. */
+  keepsNothing?: boolean;
   pageSize?: number;
   log: Log;
   signal: AbortSignal;
@@ -139,7 +141,7 @@ export class Reflector<T extends KubeObject = KubeObject> {
 
   #changed(object: T, fromList = false): void {
     const key = keyOf(object);
-    const known = this.#versions.set(key, object.metadata.resourceVersion);
+    const known = !this.#options.keepsNothing && this.#versions.set(key, object.metadata.resourceVersion);
     if (known === 'same') return;
     const seen = known === 'other' ? 'modified' : this.#listed ? 'added' : 'listed';
     this.#guarded(key, () => this.#options.onChange(object, seen, fromList));

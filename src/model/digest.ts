@@ -1,7 +1,7 @@
 import { createHash, createHmac, createSecretKey, randomBytes } from 'node:crypto';
 
 /** Each use of the key has a name that goes into the digest, so that one use cannot imitate another. */
-type Purpose = 'key-id' | 'source' | 'part' | 'stamp' | 'release';
+type Purpose = 'key-id' | 'source' | 'part' | 'stamp' | 'release' | 'copy';
 
 /**
  * The installation's key. Without it, nobody can test a guess at a Secret against a digest. The webhook digests

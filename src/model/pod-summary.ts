@@ -2,12 +2,15 @@
 import { STAMP } from './names.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from './objects.ts';
 import { markOf, type ReloadMark } from './pod-reload.ts';
+import { PINNED, pinsOf } from './pins.ts';
 import { latestStarts } from './pods.ts';
 import { containersOf } from './template.ts';
 
 export interface PodSummary extends KubeObject {
   owner?: Pick<OwnerReference, 'name' | 'uid'>;
   stamp?: string;
+  /** The sources that it reads a copy of. */
+  pinned?: string[];
   createdAt: number;
   /** The latest start of one of its containers, or 0. */
   startedAt: number;
@@ -43,6 +46,7 @@ export function summaryOf(pod: Pod): PodSummary | undefined {
     metadata: { name, namespace, uid, labels },
     owner: owner && { name: owner.name, uid: owner.uid },
     stamp: metadata.annotations?.[STAMP],
+    pinned: metadata.annotations?.[PINNED] ? [...pinsOf(pod).keys()] : undefined,
     createdAt,
     startedAt,
     ready,

@@ -14,6 +14,7 @@ import { Watches } from '../kube/watches.ts';
 import type { DigestKey } from '../model/digest.ts';
 import { installationSettings } from '../model/settings.ts';
 import { startNotifier } from '../notify/watch.ts';
+import { startPinning } from '../pinning/index.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import { kindsOf } from '../workloads/index.ts';
@@ -91,9 +92,29 @@ export function assemble(options: AssemblyOptions): Assembly {
     homeAnnotations: () => namespaces.homeAnnotations(),
   };
 
+  const loadedKey = (): DigestKey => {
+    if (!key) throw new Error('the digest key is not loaded yet');
+    return key;
+  };
+  const pinning = flags.pinConfig
+    ? startPinning({
+        ...shared,
+        client,
+        reviewClient,
+        watches,
+        only,
+        notifier,
+        readsSecrets,
+        signal,
+        namespace: reader.namespace,
+        key: loadedKey,
+      })
+    : undefined;
+
   return {
     admit: admitter({
       ...shared,
+      pin: pinning?.pin,
       reader: factsThrough(reviewClient),
       key: () => key,
       refreshKey,
@@ -110,11 +131,11 @@ export function assemble(options: AssemblyOptions): Assembly {
       ...(listed ? [] : ['namespaces and nodes are not listed yet']),
     ],
     lead(term) {
-      const first = key;
-      if (!first) throw new Error('the digest key is not loaded yet');
+      loadedKey();
+      pinning?.lead(term.signal);
       const inputs = { client, watches, cluster: reader.cluster, records, namespaces, nodes, home, only };
       controller = new Controller(
-        { ...shared, ...inputs, podCalls, notifier, rolloutsPerMinute, helmWaitMs, key: () => key ?? first },
+        { ...shared, ...inputs, podCalls, notifier, rolloutsPerMinute, helmWaitMs, key: loadedKey },
         term,
       );
       term.signal.addEventListener('abort', () => (controller = undefined));

@@ -26,6 +26,7 @@ export interface ServeOptions extends Partial<Record<SettingKey, string>> {
   workloadKinds?: KindDeclaration[];
   runCronJobs: boolean;
   reloadPods: boolean;
+  pinConfig: boolean;
   deadline: number;
   helmWait: number;
   leaseDuration: number;
@@ -86,6 +87,7 @@ export function serveFlags(): Command {
     ...kindOptions(),
     typed('--run-cron-jobs [boolean]', 'create a Job for a CronJob with on-change: run', yesOrNo, 'false'),
     typed('--reload-pods [boolean]', 'call pods that have reload: http or exec', yesOrNo, 'false'),
+    typed('--pin-config [boolean]', 'point pods at copies of their config, under pin', yesOrNo, 'false'),
     typed('--deadline <duration>', 'admit an object unchanged after this long', period, '3s'),
     typed('--helm-wait <duration>', 'how long a restart waits for a running deployment', duration, '10m'),
     typed('--lease-duration <duration>', 'how long a silent leader keeps the Lease', period, '15s'),

@@ -47,6 +47,8 @@ const FINDINGS = {
     ['web current -', 'worker current -'],
     ['web stuck crashing', 'worker waiting canary'],
     ['web current -', 'worker current -'],
+    ['web stuck undone', 'worker current -'],
+    ['web current -', 'worker current -'],
   ].flat(),
 };
 

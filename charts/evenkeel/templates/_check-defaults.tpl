@@ -31,6 +31,7 @@ test/unit/chart-defaults.test.ts holds the two together. Each one prints nothing
   "delay" $pause
   "approval" (dict "words" (print "auto|always|never|" $answer) "use" "auto, always or never")
   "soak" $pause
+  "pin" (dict "words" (print "none|configmaps|all|" $answer) "use" "none, configmaps or all")
   "channel" (dict "words" `[\w.-]{1,253}` "use" "a key of the notifications Secret, or none") -}}
 {{- range $key, $value := .Values.defaults -}}
   {{- $text := kindIs "invalid" $value | ternary "" (include "evenkeel.flagValue" $value) -}}

@@ -8,6 +8,8 @@ but for those that $switches turns off.
 {{- $switches := merge (dict
   "selfMade" (toString (eq $root.Values.certificates.mode "self-made"))
   "reloadPods" (toString (default false $root.Values.reloadPods))
+  "pinConfig" (toString (default false $root.Values.pinConfig))
+  "pinSecrets" (toString (and (default false $root.Values.pinConfig) (ne (toString $root.Values.readSecrets) "false")))
   "runCronJobs" (toString (default false $root.Values.runCronJobs))) $root.Values -}}
 {{- range index ($root.Files.Get "files/access.json" | fromJson) (index . 1) }}
 {{- if ne (toString (get $switches (default "" .when))) "false" }}

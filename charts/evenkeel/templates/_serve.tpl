@@ -74,6 +74,7 @@
 {{- end -}}
 {{- $_ := set $flags "workload-kinds" $kinds -}}
 {{- $_ := set $flags "reload-pods" (default "" .Values.reloadPods) -}}
+{{- $_ := set $flags "pin-config" (default "" .Values.pinConfig) -}}
 {{- $_ := set $flags "run-cron-jobs" (default "" .Values.runCronJobs) -}}
 {{- if include "evenkeel.mountedSecret" . -}}
 {{- $_ := set $flags "tls-cert-file" "/etc/evenkeel/tls/tls.crt" -}}

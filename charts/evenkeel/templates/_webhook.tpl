@@ -24,7 +24,6 @@ answer only /mutate, so the upgrade from that release leaves it in place, and Ev
 {{- define "evenkeel.webhook" -}}
 admissionReviewVersions: [v1]
 failurePolicy: Ignore
-sideEffects: None
 reinvocationPolicy: IfNeeded
 matchPolicy: Equivalent
 timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}

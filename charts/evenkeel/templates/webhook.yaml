@@ -20,6 +20,7 @@ metadata:
 webhooks:
   - name: workloads.evenkeel.dev
     {{- include "evenkeel.webhook" . | nindent 4 }}
+    sideEffects: None
     {{- with .Values.webhook.matchConditions }}
     matchConditions:
       {{- toYaml . | nindent 6 }}
@@ -34,10 +35,21 @@ webhooks:
       {{- end }}
   - name: pods.evenkeel.dev
     {{- include "evenkeel.webhook" . | nindent 4 }}
+    {{- if .Values.pinConfig }}
+    # It makes a revision's copy of its config, where that is missing.
+    sideEffects: NoneOnDryRun
+    matchConditions:
+      - name: has-a-revision
+        expression: >-
+          has(object.metadata.ownerReferences) &&
+          object.metadata.ownerReferences.exists(owner, owner.kind in ['ReplicaSet', 'StatefulSet', 'DaemonSet'])
+    {{- else }}
+    sideEffects: None
     # Only the pods of a redundant pre-puller carry this label, so ordinary pods never reach Evenkeel.
     objectSelector:
       matchLabels:
         evenkeel.dev/redundant-pull: "true"
+    {{- end }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -46,6 +58,7 @@ webhooks:
         scope: Namespaced
   - name: namespaces.evenkeel.dev
     {{- include "evenkeel.webhook" . | nindent 4 }}
+    sideEffects: None
     # It changes nothing, and warns of a setting that cannot be read.
     rules:
       - apiGroups: [""]

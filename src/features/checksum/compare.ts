@@ -2,6 +2,7 @@
 import { ignoredByReloader, markedForSearch } from '../../compat/other-reloaders.ts';
 import { isHook } from '../../deployers/index.ts';
 import type { Metadata } from '../../model/objects.ts';
+import { COPY } from '../../model/pins.ts';
 import { readSettings } from '../../model/settings.ts';
 import { lastDataWrite, selector, type Selection } from '../../model/source.ts';
 import type { RevisionState, SourceEntry } from '../../model/state.ts';
@@ -93,7 +94,9 @@ export function compareSources(
     const storedKey = stored?.key ?? state.key;
     const asStored = stored && views.get(viewId(storedKey, stored));
     const before = asStored && { ...stored, key: storedKey === keyId ? undefined : storedKey };
-    const reloading = stored?.immutable ? undefined : reloadingOf(use.inPlace, observed);
+    // The kubelet refreshes neither an immutable source nor a copy.
+    const isFixed = stored?.immutable === true || stored?.pinned !== undefined;
+    const reloading = isFixed ? undefined : reloadingOf(use.inPlace, observed);
     const rereading = reloading?.needsCall ? undefined : reloading;
     if (rereading && isEmpty(rereading.rest)) result.alwaysCurrent.push(id);
     else if (!before) result.unknown.push(id);
@@ -166,6 +169,7 @@ function isLeftOut(
   onlyHooks: boolean | undefined,
   problems: string[],
 ): boolean {
+  if (metadata.labels?.[COPY] !== undefined) return true;
   const layer = readSettings(metadata, 'object', use.id);
   problems.push(...layer.problems);
   return (

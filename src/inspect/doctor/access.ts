@@ -31,6 +31,8 @@ export function neededAccess(home: string, name: string, flags: ServeFlags): Acc
     readNodes: flags.readsNodes,
     selfMade: flags.selfMade,
     reloadPods: flags.defaults.reloadPods ?? false,
+    pinConfig: flags.defaults.pinConfig ?? false,
+    pinSecrets: flags.defaults.pinConfig === true && flags.readsSecrets,
     runCronJobs: flags.defaults.runCronJobs ?? false,
   };
   const custom = (flags.defaults.workloadKinds ?? []).map(({ group, resource }) => ({

@@ -121,7 +121,7 @@ function publishedWait({ object, storedState }: WriteContext, { waits }: Listing
   const isOver =
     [rolled?.at, dismissed?.at].some((time) => Date.parse(time ?? '') > wait.seen) ||
     (approved !== undefined &&
-      ['approval', 'canary'].includes(wait.reason) &&
+      ['approval', 'canary', 'undone'].includes(wait.reason) &&
       stateWrittenAt(object, storedState) > wait.seen);
   return isOver ? undefined : wait;
 }
