@@ -47,7 +47,7 @@ export async function admit(
     if (!webhooks.webhook) return false;
     const request = {
       uid: 'review',
-      kind: { group: object.apiVersion!.split('/')[0], kind: object.kind },
+      kind: { group: object.apiVersion!.replace(/\/?v1$/, ''), kind: object.kind },
       operation: before ? 'UPDATE' : 'CREATE',
       namespace: object.metadata.namespace,
       name: object.metadata.name,

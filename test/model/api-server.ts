@@ -38,6 +38,8 @@ interface Target {
 }
 
 const ADMITTED = ['deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs'];
+/** Evenkeel creates these with no `kind`, which the path gives. */
+const IMPLIED_KINDS: Record<string, string> = { events: 'Event', configmaps: 'ConfigMap', secrets: 'Secret' };
 const ROUTE =
   /^\/(?:api|apis\/(?:apps|batch|policy|\w+\.k8s\.io))\/v1(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
 
@@ -67,6 +69,8 @@ export class ApiServer implements Webhooks {
   webhook: Webhooks['webhook'];
   laterWebhook: Webhooks['laterWebhook'];
   onReview: Webhooks['onReview'];
+  /** As with the chart value `pinConfig`. */
+  reviewsPods = false;
   /** Each is awaited before a call is served, and may throw an ApiError to refuse it. */
   readonly beforeCall = new Set<(call: Call) => unknown>();
   /** Each is awaited after a call has had its effect, and before its caller hears of that. */
@@ -121,6 +125,21 @@ export class ApiServer implements Webhooks {
     else this.#store.delete(object, propagationPolicy === 'Orphan');
   }
 
+  reviewPod(object: Stored): Promise<Stored> | undefined {
+    const { namespace, ownerReferences } = object.metadata;
+    if (!this.reviewsPods || !this.#isServed(namespace) || ownerReferences[0].kind === 'Job')
+      return undefined;
+    const write = { before: undefined, object, user: 'controller', fieldManager: undefined, dryRun: false };
+    return admit({ webhook: this.webhook }, write).then((admitted) => admitted.object);
+  }
+
+  #isServed(namespace: string): boolean {
+    return (
+      this.#store.get('namespaces', undefined, namespace)?.metadata.labels?.['evenkeel.dev/enabled'] ===
+      'true'
+    );
+  }
+
   /** It never ends by itself. */
   watch(call: Call): PassThrough {
     const target = targetOf(call);
@@ -148,7 +167,7 @@ export class ApiServer implements Webhooks {
   async #write(call: Call, target: Target): Promise<Reply> {
     const { plural, namespace, subresource, query } = target;
     const sent = this.#bodyOf(call, target);
-    if (plural === 'events') sent.kind = 'Event';
+    if (call.method === 'POST') sent.kind ??= IMPLIED_KINDS[plural];
     const name = target.name ?? (sent.metadata.name as string);
     const before = this.#store.get(plural, namespace, name);
     const applies = call.headers?.['content-type']?.includes('apply-patch');
@@ -178,8 +197,7 @@ export class ApiServer implements Webhooks {
     object = withDefaults({ ...object, metadata: { ...object.metadata, ...identity } });
     object = withManager(before, object, fieldManager ?? 'harness', applies ? sent : undefined);
     const dryRun = query.has('dryRun');
-    const { labels } = this.#store.get('namespaces', undefined, namespace!)?.metadata ?? {};
-    const reviewed = ADMITTED.includes(plural) && labels?.['evenkeel.dev/enabled'] === 'true';
+    const reviewed = ADMITTED.includes(plural) && this.#isServed(namespace!);
     const write = { before, object, user: call.user ?? 'admin', fieldManager, dryRun };
     const admitted = await admit(reviewed ? this : {}, write);
     object = admitted.object;

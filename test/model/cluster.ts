@@ -53,7 +53,7 @@ export async function startMemoryCluster(seed?: number): Promise<MemoryCluster> 
   const store = new Store();
   const delays = delaysOf(seed);
   const server = new ApiServer(store, delays);
-  runControllers(store, delays);
+  runControllers(store, delays, (pod) => server.reviewPod(pod));
   store.listeners.add(({ plural, after }) => {
     const metadata = { name: 'default', namespace: after?.metadata.name as string };
     if (plural === 'namespaces' && after) store.put({ ...manifest('ServiceAccount', 'default'), metadata });

@@ -1,4 +1,5 @@
 // Runs Kubernetes' controllers on whatever changed. Those for Jobs and PodDisruptionBudgets are here too.
+import { pluralOf } from '../support/index.ts';
 import type { Delays } from './delays.ts';
 import { syncDeployment, syncReplicaSet } from './deployments.ts';
 import { timestamp, type Stored } from './fields.ts';
@@ -14,8 +15,15 @@ function familyOf({ metadata, spec }: Stored): string {
   return (app ?? metadata.ownerReferences?.[0].name ?? metadata.name) as string;
 }
 
-export function runControllers(store: Store, delays: Delays): void {
+/** `review` gives nothing for a pod that does not go through admission. */
+export function runControllers(
+  store: Store,
+  delays: Delays,
+  review: (pod: Stored) => Promise<Stored> | undefined,
+): void {
   const due = new Set<string>();
+  /** By family: how many of its pods are under review. Its controllers wait for those. */
+  const creating = new Map<string, number>();
   const deadlines = new Map<string, NodeJS.Timeout>();
 
   function sync(namespace: string, family: string): void {
@@ -23,6 +31,7 @@ export function runControllers(store: Store, delays: Delays): void {
     const each = (plural: string): Stored[] =>
       store.list(plural, namespace).filter((object) => familyOf(object) === family);
     due.delete(id);
+    if (creating.get(id)) return;
     clearTimeout(deadlines.get(id));
     for (const deployment of each('deployments')) {
       const deadline = syncDeployment(store, deployment);
@@ -41,6 +50,20 @@ export function runControllers(store: Store, delays: Delays): void {
     due.add(`${namespace}/${family}`);
     setTimeout(sync, delays('reaction'), namespace, family);
   }
+
+  store.submitPod = (pod) => {
+    const reviewed = review(pod);
+    if (!reviewed) return void store.put(pod);
+    const { namespace, ownerReferences } = pod.metadata;
+    const id = `${namespace}/${familyOf(pod)}`;
+    creating.set(id, (creating.get(id) ?? 0) + 1);
+    void reviewed.then((admitted) => {
+      creating.set(id, creating.get(id)! - 1);
+      const [{ kind, name, uid }] = ownerReferences;
+      if (store.get(pluralOf(kind), namespace, name)?.metadata.uid === uid) store.put(admitted);
+      else enqueue(pod);
+    });
+  };
 
   store.listeners.add(({ plural, before, after }) => {
     const object = (after ?? before)!;

@@ -37,6 +37,7 @@ export class MemoryEvenkeel {
     this.#flags = serveFlags()
       .parse([`--namespace=${HOME}`, ...flags], { from: 'user' })
       .opts();
+    server.reviewsPods = this.#flags.pinConfig;
   }
 
   get running(): boolean {

@@ -33,7 +33,7 @@ export function createPod(
   store: Store,
   owner: Stored,
   template: Fields,
-  { suffix = `p${store.changes.length}`, nodeName = NODES[0] } = {},
+  { suffix = `p${++store.podsNamed}`, nodeName = NODES[0] } = {},
 ): string | undefined {
   const name = `${owner.metadata.name}-${suffix}`;
   for (const { metadata, spec } of store.list('resourcequotas', owner.metadata.namespace)) {
@@ -46,15 +46,14 @@ export function createPod(
         `requested: pods=1, used: pods=${used}, limited: pods=${spec.hard.pods}`
       );
   }
-  store.put(
-    withDefaults({
-      apiVersion: 'v1',
-      kind: 'Pod',
-      metadata: { ...template.metadata, name, ...ownedBy(owner) },
-      spec: { ...template.spec, nodeName },
-      status: { phase: 'Pending' },
-    }),
-  );
+  const pod = withDefaults({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...template.metadata, name, ...ownedBy(owner) },
+    spec: { ...template.spec, nodeName },
+    status: { phase: 'Pending' },
+  });
+  store.submitPod(pod);
   return undefined;
 }
 

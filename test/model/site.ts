@@ -16,7 +16,10 @@ export function playInMemory(histories: History[]): Promise<Result[]> {
   return inFakeTime(async () => {
     const { cluster, server } = await startMemoryCluster(Math.floor(histories[0]!.seed / BATCH));
     await cluster.namespace({ name: HOME, optIn: false });
-    const evenkeel = new MemoryEvenkeel(server, FLAGS);
+    const evenkeel = new MemoryEvenkeel(server, [
+      ...FLAGS,
+      ...(histories.some(({ pin }) => pin) ? ['--pin-config'] : []),
+    ]);
     await evenkeel.start();
     const site: Site = {
       cluster,

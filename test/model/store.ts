@@ -11,9 +11,14 @@ export interface Change {
   after?: Stored;
 }
 
+const OWNED = ['replicasets', 'controllerrevisions', 'pods', 'configmaps', 'secrets'];
+
 export class Store {
   readonly changes: Change[] = [];
   readonly listeners = new Set<(change: Change) => void>();
+  podsNamed = 0;
+  /** A controller's new pod goes this way. One that has to be reviewed is stored a little later. */
+  submitPod = (pod: Stored): void => void this.put(pod);
   /** By plural and namespace, and then by name. */
   readonly #objects = new Map<string, Map<string | undefined, Map<string, Stored>>>();
 
@@ -75,9 +80,7 @@ export class Store {
     const plural = pluralOf(object.kind!);
     this.#objects.get(plural)!.get(object.metadata.namespace)!.delete(object.metadata.name);
     this.#record({ plural, before: object });
-    for (const owned of ['replicasets', 'controllerrevisions', 'pods'].flatMap((of) =>
-      this.ownedBy(of, object),
-    )) {
+    for (const owned of OWNED.flatMap((of) => this.ownedBy(of, object))) {
       if (orphan) this.put({ ...owned, metadata: { ...owned.metadata, ownerReferences: undefined } });
       else if (owned.kind === 'Pod') this.terminate(owned);
       else this.delete(owned);

@@ -56,6 +56,7 @@ export interface History {
   shape?: Shape;
   /** With `approval: never` and `soak: 0`. The other gates then show, which a canary would hide. */
   unguarded?: boolean;
+  pin?: 'configmaps' | 'all';
   /** The release is running before its namespace opts in. */
   optInLater?: boolean;
   /** How long a pod takes to turn Ready. */
@@ -195,7 +196,8 @@ export function historyOf(
   );
   const [maxRollouts, prePull, optInLater] = [dice.pick([1, 5]), dice.oneIn(3), dice.oneIn(3) && !losesState];
   const shape = { recreate: dice.oneIn(2), claims: dice.oneIn(2), ordered: dice.oneIn(2) };
-  return { seed, deployer, maxRollouts, prePull, shape, unguarded, optInLater, steps };
+  const pin = ([undefined, undefined, 'configmaps', undefined, 'all'] as const)[seed % 5];
+  return { seed, deployer, maxRollouts, prePull, shape, unguarded, pin, optInLater, steps };
 }
 
 export function batchOf(batch: number, length: number, deployers?: readonly DeployerName[]): History[] {

@@ -22,7 +22,7 @@ export function failedCommands({ commands: { plain, served } }: Done): string[] 
     .map(({ what, output }) => `${what} failed only with Evenkeel:\n${output}`);
 }
 
-const startedIn = (before: Snapshot, after: Snapshot, owner: string): Pod[] =>
+export const startedIn = (before: Snapshot, after: Snapshot, owner: string): Pod[] =>
   after.started.slice(before.started.length).filter((pod) => pod.owner === owner);
 
 /** Whether it lost a healthy pod, beyond those that a scale-down took. */

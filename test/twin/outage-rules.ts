@@ -2,7 +2,7 @@
 // for a person, and a change is tried on one workload first.
 import { isDeepStrictEqual } from 'node:util';
 import { isSecret, sourcesOf, type Consent } from './consent.ts';
-import { asWritten, wasRestarted, type Doubts, type Played } from './oracle.ts';
+import { asWritten, startedIn, wasRestarted, type Doubts, type Played } from './oracle.ts';
 import { dueTo, pacedRollouts, rolledByEvenkeel } from './pacing-rules.ts';
 import { SOURCES, WORKLOAD_NAMES, WORKLOADS, type SourceName, type WorkloadName } from './release.ts';
 import type { Config } from './snapshot.ts';
@@ -33,7 +33,9 @@ export function downtime(played: Played, consent: Consent, byHand: Config, { tie
     const deployed = sourcesOf(pods).some(
       (source) => (source === 'app' || source === 'schema') && isDeployed(source),
     );
-    const crashedLate = after.served.workloads[name].pods.some(({ fault }) => fault === 'crashing-late');
+    const crashedLate = [...pods, ...startedIn(before.served, after.served, name)].some(
+      ({ fault }) => fault === 'crashing-late',
+    );
     return !(consent.covers(name, after.served) || evicted || deployed || crashedLate);
   }).map((name) => `${name} had no Ready pod for a while, though its twin had one and nobody consented`);
 }
@@ -78,7 +80,7 @@ export function skippedCanary(played: Played, soakMs: number, { tied }: Doubts):
     !before.served.workloads[name].pods.some(({ uid }) => tied.has(uid));
   const [canary, ...others] = rollouts;
   if (!canary || soakMs === 0 || !rollouts.every(isForThisEdit)) return [];
-  const failed = after.served.workloads[canary].rollout === 'stuck';
+  const failed = startedIn(before.served, after.served, canary).some(({ works }) => !works);
   return others
     .filter((name) => failed || courses.served[name].beganAt < courses.served[canary].finishedAt + soakMs)
     .map((name) => `${name} did not wait until ${canary} had proved the change`);

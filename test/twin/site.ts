@@ -35,7 +35,7 @@ export async function startSite(): Promise<Site> {
     patient: true,
     replicas: 2,
     // A review that a slow machine lets time out would be an outage that the history does not have.
-    values: { webhook: { timeoutSeconds: 30, deadline: '25s' } },
+    values: { pinConfig: true, webhook: { timeoutSeconds: 30, deadline: '25s' } },
     flags: FLAGS,
   });
   return {

@@ -57,7 +57,8 @@ const secondOf = (time: Date | number): number => Math.floor(new Date(time).getT
 export function podOf({ pod, name, owner, node, config: all, startedAt }: StartedPod): Pod {
   const config: Config = {};
   for (const [id, data] of Object.entries(all)) {
-    const source = id.split('/')[1] as SourceName;
+    // A pinned pod reads a copy, whose name goes on after a hyphen.
+    const source = id.split(/[/-]/)[1] as SourceName;
     config[source] = data[SOURCES[source].key];
   }
   const image = pod.spec!.containers[0]!.image!;

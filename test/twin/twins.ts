@@ -7,6 +7,7 @@ import { onBoth, Operator, type Both, type Side } from './operator.ts';
 import * as oracle from './oracle.ts';
 import * as outages from './outage-rules.ts';
 import * as pacing from './pacing-rules.ts';
+import * as pins from './pin-rules.ts';
 import type { Courses, PodLog } from './pod-log.ts';
 import { firstRelease, WORKLOAD_NAMES, WORKLOADS, type Release, type WorkloadName } from './release.ts';
 import type { Site } from './site.ts';
@@ -63,7 +64,11 @@ export class Twins {
       const guards = history.unguarded
         ? { approval: 'never', soak: '0' }
         : { approval: 'auto', soak: `${SOAK_MS / 1000}s` };
-      const annotations = settings({ 'max-rollouts': String(history.maxRollouts), ...guards });
+      const annotations = settings({
+        'max-rollouts': String(history.maxRollouts),
+        pin: history.pin ?? 'none',
+        ...guards,
+      });
       const ns = await site.cluster.namespace({ optIn: optIn && !history.optInLater, annotations });
       const ms = (history.podSeconds ?? 0) * 1000;
       ns.behave((started) => {
@@ -120,6 +125,8 @@ export class Twins {
       ...outages.downtime(played, this.#consent, this.#operator.byHand, this.#doubts),
       ...outages.passwordsTooEarly(played, this.#consent),
       ...outages.skippedCanary(played, this.#history.unguarded ? 0 : SOAK_MS, this.#doubts),
+      ...pins.strayPods(played, this.#history.pin, this.#doubts),
+      ...pins.missedUndo(played, this.#history.pin, this.#doubts),
     ];
     this.#followDatabase(played);
     this.#noteDoubts(played);

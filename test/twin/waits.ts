@@ -39,15 +39,11 @@ export class Waits {
 
   /** Once its config and its image are good, a workload becomes healthy with no help. Only passwords may wait. */
   unhealed(): string[] {
-    const { config, workloads } = this.#now;
+    const { workloads } = this.#now;
     const { consent } = this.#given;
     return WORKLOAD_NAMES.filter((name) => {
-      const { rollout, pods, template } = workloads[name];
-      const values = [
-        template.spec!.containers[0]!.image!.split(':')[1],
-        ...sourcesOf(pods).map((s) => config[s]),
-      ];
-      if (rollout !== 'stuck' || values.some((value) => value!.startsWith(BAD))) return false;
+      const { rollout, pods } = workloads[name];
+      if (rollout !== 'stuck' || this.#wouldFail(name)) return false;
       if (pods.some((pod) => !pod.works && consent.wasDismissed(pod))) return false;
       return (
         !(consent.risksData(name, this.#due(name)) && this.#awaitsApproval(name)) && !this.#awaitsServer(name)
@@ -74,6 +70,19 @@ export class Waits {
     return WORKLOAD_NAMES.filter((other) => other !== name && this.#now.workloads[other].rollout === 'stuck');
   }
 
+  /** It went back from pinned config, and its new pods would still fail. */
+  #isUndone(name: WorkloadName): boolean {
+    return this.#given.history.pin !== undefined && this.#said(name, 'ConfigUndone') && this.#wouldFail(name);
+  }
+
+  #wouldFail(name: WorkloadName): boolean {
+    const { pods, template } = this.#now.workloads[name];
+    const tag = template.spec!.containers[0]!.image!.split(':')[1];
+    return [tag, ...sourcesOf(pods).map((source) => this.#now.config[source])].some((value) =>
+      value!.startsWith(BAD),
+    );
+  }
+
   #reads(name: WorkloadName, sources: SourceName[]): boolean {
     return sourcesOf(this.#now.workloads[name].pods).some((source) => sources.includes(source));
   }
@@ -84,7 +93,7 @@ export class Waits {
     );
   }
 
-  /** By its own stuck rollout, a failed deployment, `max-rollouts` or a canary that fails. */
+  /** By its own stuck rollout, a failed deployment, an undo, `max-rollouts` or a canary that fails. */
   #isHeldUp(name: WorkloadName): boolean {
     const { config, workloads } = this.#now;
     const { failedConfig, consent } = this.#given;
@@ -98,9 +107,11 @@ export class Waits {
       this.#due(name).some((source) => failedConfig[source] === config[source])
     )
       return true;
-    if (this.#isQueued(name)) return true;
+    if (this.#isQueued(name) || this.#isUndone(name)) return true;
     // The canary is failing, or has yet to get a place.
-    const canaries = WORKLOAD_NAMES.filter((other) => stuck.includes(other) || this.#isQueued(other));
+    const canaries = WORKLOAD_NAMES.filter(
+      (other) => stuck.includes(other) || this.#isQueued(other) || this.#isUndone(other),
+    );
     return (
       this.#said(name, 'RolloutWaiting', 'RolloutQueued') &&
       !consent.covers(name, this.#now) &&

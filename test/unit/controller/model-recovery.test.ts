@@ -1,4 +1,4 @@
-// What must still hold after a part of Evenkeel was away. The twin test found each of these in a longer history.
+// What must still hold after an outage, a new key or a dismissal. The twin test found each of these in a longer history.
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { HOME } from '../../model/evenkeel.ts';
@@ -89,4 +89,17 @@ test('a StatefulSet that crashed late heals when its fix came while Evenkeel was
     await world.evenkeel.start();
     await pass(MINUTE);
     expect(world.ready('db')).toBe(2);
+  }));
+
+test('a restart for other config does not bring a client the password that was dismissed', () =>
+  scenario({ flags }, async (world) => {
+    const web = deployment('web', { configMaps: ['app'], secrets: ['login'] });
+    await start(world, statefulSet('db', { secrets: ['login'] }), web);
+    await edit(world, 'login', '1');
+    await world.ns.api.patch('Deployment', 'web', {}, { fieldManager: 'evenkeel-dismiss' });
+    await edit(world, 'app', '1');
+    expect(world.rollouts).toEqual({ db: 0, web: 0 });
+    await world.ns.api.patch('StatefulSet', 'db', {}, { fieldManager: 'evenkeel-approve' });
+    await pass(MINUTE);
+    expect(world.rollouts).toEqual({ db: 1, web: 1 });
   }));
