@@ -12,6 +12,7 @@ import { kapp } from './kapp.ts';
 import { pulumi } from './pulumi.ts';
 import { terraform } from './terraform.ts';
 
+export { isApplied, isAppliedByHand, isOnlyCreated, isServerSideApplied } from './recreation.ts';
 export { writerOf } from './writers.ts';
 
 /** An object may have the marks of several. Tools that take over from Helm come before it, and those that only drive it after. */

@@ -21,7 +21,7 @@ const [evenkeel, argo] = await Promise.all([
   startArgoCd(cluster),
 ]);
 
-const init = (value: string, { annotations = {}, ttl = undefined, ...more } = {}) =>
+const init = (value: string, { annotations = {}, ttl, ...more }: Record<string, never> = {}) =>
   job('init', {
     ...more,
     annotations: { ...settings({ 'run-once': value }), ...annotations },

@@ -199,9 +199,9 @@ test('with the webhook away a pod starts on the original, and is restarted once 
   await eventOf(ns, 'RolloutWaiting');
   await ns.kubectl(['scale', 'deployment/web', '--replicas=2']);
   await podsHave(ns, ['1', '1']);
-  await evenkeel.setReachable(false);
+  evenkeel.setReachable(false);
   await replacePod(ns);
-  await evenkeel.setReachable(true);
+  evenkeel.setReachable(true);
   await podsHave(ns, ['1', '2']);
 
   await ns.apply(configMap('app', { a: '1' }));

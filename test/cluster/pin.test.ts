@@ -82,6 +82,9 @@ test.concurrent.for(KINDS)('kubectl rollout undo gives a %s its old config', asy
   );
   await standsAs(ns, 'stuck/undone');
   expect(await ns.settledRollouts(kind, 'web')).toBe(2);
+  const { stdout } = await ns.evenkeel(['history', `${kind}/web`, '-n', ns.name, '--diff']);
+  expect(stdout).toContain('went back to the earlier configmap/app');
+  expect(stdout).toContain('Revision 3: configmap/app, key a\n-2\n+1');
   expect((await ns.api.get('ConfigMap', 'app')).data).toEqual({ a: '2' });
 
   await ns.evenkeel(['approve', `${kind}/web`, '-n', ns.name]);

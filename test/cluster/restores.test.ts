@@ -75,10 +75,10 @@ describe.concurrent('a restore', () => {
       for (const object of [...first, ...rest])
         restored.push((await ns.api.create(saved(object as never))).object);
       await ns.allRolledOut();
-      const uids = async () => (await ns.api.list('Pod')).map(({ metadata }) => metadata.uid).toSorted();
+      const uids = async () => (await ns.api.list('Pod')).map(({ metadata }) => `${metadata.uid}`).toSorted();
       const expected = restored
         .filter((each) => each.kind === 'Pod')
-        .map(({ metadata }) => metadata.uid)
+        .map(({ metadata }) => `${metadata.uid}`)
         .toSorted();
       expect(await quiet(uids)).toEqual(expected);
       expect(expected).toHaveLength(2);

@@ -13,8 +13,8 @@ export function valueIn({ config }: StartedPod, key = 'a'): string | undefined {
   return Object.values(config).find((data) => key in data)?.[key];
 }
 
-export async function valuesOf(ns: TestNamespace, owner?: string): Promise<(string | undefined)[]> {
-  return (await ns.running(owner)).map((pod) => valueIn(pod)).toSorted();
+export async function valuesOf(ns: TestNamespace, owner?: string): Promise<string[]> {
+  return (await ns.running(owner)).map((pod) => valueIn(pod) ?? '').toSorted();
 }
 
 /** Waits until the running pods have just these values of the key `a`. */

@@ -1,6 +1,5 @@
 // A Job with `completions: 0` completes at once and starts no pod.
-import { deployerOf, isHook } from '../../deployers/index.ts';
-import { isOnlyCreated, isServerSideApplied } from '../../deployers/recreation.ts';
+import { deployerOf, isHook, isOnlyCreated, isServerSideApplied } from '../../deployers/index.ts';
 import { withValue } from '../../model/edits.ts';
 import { hasFinished } from '../../model/job-status.ts';
 import { LAST_APPLIED, managersOf, type Workload } from '../../model/objects.ts';

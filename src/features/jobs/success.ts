@@ -1,6 +1,5 @@
 // What a Job's record says, given the Job as it is stored.
-import { isHook } from '../../deployers/index.ts';
-import { isOnlyCreated } from '../../deployers/recreation.ts';
+import { isHook, isOnlyCreated } from '../../deployers/index.ts';
 import { finishedAt } from '../../model/job-status.ts';
 import { conditionMet, type Workload } from '../../model/objects.ts';
 import type { RunRecord } from '../../model/record.ts';

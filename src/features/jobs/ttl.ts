@@ -1,6 +1,5 @@
 // One precedence for every Job: its own ttlSecondsAfterFinished, its job-ttl, the namespace's, the installation's.
-import { isHook } from '../../deployers/index.ts';
-import { isApplied, isAppliedByHand } from '../../deployers/recreation.ts';
+import { isApplied, isAppliedByHand, isHook } from '../../deployers/index.ts';
 import { withValue } from '../../model/edits.ts';
 import { finishedAt } from '../../model/job-status.ts';
 import { PREFIX } from '../../model/names.ts';

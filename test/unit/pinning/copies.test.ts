@@ -17,9 +17,9 @@ function placeOf({ name = 'app', namespace = 'shop', revision = 'web-1', digest 
   return copyPlace({ namespace, name: revision }, state, id, key);
 }
 
-test('a copy has a valid name, however long that of its source is', () => {
+test('a copy has a valid name, however long that of its source is', async () => {
   const names = fc.stringMatching(/^[a-z]{230,240}([.-][a-z0-9]){0,6}$/, { size: 'max' });
-  fc.assert(
+  await fc.assert(
     fc.property(names, (name) => {
       const copy = placeOf({ name }).ref.name;
       expect([isObjectName(copy), /[.-][.-]/.test(copy)]).toEqual([true, false]);
@@ -100,11 +100,11 @@ test('a diff has the lines that changed, with two around them', () => {
   ]);
 });
 
-test('the lines that a diff adds and removes account for the difference', () => {
+test('the lines that a diff adds and removes account for the difference', async () => {
   const text = fc.array(fc.constantFrom('a', 'b', ''), { minLength: 1, maxLength: 20 });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (old, next) => {
-      const [{ lines = [] } = {}] = between(
+      const [{ lines } = { lines: [] }] = between(
         { data: { f: old.join('\n') } },
         { data: { f: next.join('\n') } },
       );
