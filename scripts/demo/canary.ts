@@ -9,9 +9,9 @@ export async function showCanary(namespace: TestNamespace): Promise<void> {
   console.log('\nThe Secret gets a value that crashes pods. One workload tries it, and the other waits.');
   namespace.behave(({ config }) => (config['secret/database']?.PASSWORD === MISTYPED ? 'fail' : 'run'));
   await setPassword(namespace, MISTYPED);
-  await showStatusOnce(namespace, { web: 'crashing', worker: 'canary' });
+  await showStatusOnce(namespace, 'crashing', 'canary');
   console.log('\nThe value is corrected. The first workload heals, and then the other follows.');
   await setPassword(namespace, 'fourth-password');
   await delivered(namespace);
-  await showStatusOnce(namespace, { web: 'current', worker: 'current' });
+  await showStatusOnce(namespace, 'current', 'current');
 }

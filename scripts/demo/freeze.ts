@@ -8,8 +8,8 @@ export async function showFreeze(namespace: TestNamespace): Promise<void> {
   await show(namespace, 'freeze --for 1h');
   console.log('\nThe Secret is edited again.');
   await setPassword(namespace, 'third-password');
-  await showStatusOnce(namespace, { web: 'frozen', worker: 'frozen' });
+  await showStatusOnce(namespace, 'frozen', 'frozen');
   await show(namespace, 'thaw');
   await delivered(namespace);
-  await showStatusOnce(namespace, { web: 'current', worker: 'current' });
+  await showStatusOnce(namespace, 'current', 'current');
 }

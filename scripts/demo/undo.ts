@@ -14,9 +14,9 @@ export async function showUndo(namespace: TestNamespace): Promise<void> {
   console.log('The ConfigMap gets a value that crashes pods, and Evenkeel goes back by itself.');
   namespace.behave((pod) => (valueIn(pod, 'GREETING') === MISTYPED ? 'fail' : 'run'));
   await greet(MISTYPED);
-  await showStatusOnce(namespace, { web: 'undone' });
+  await showStatusOnce(namespace, 'undone', 'current');
   await show(namespace, 'history deployment/web --diff');
   console.log('\nThe next edit is delivered.');
   await greet('Welcome back');
-  await showStatusOnce(namespace, { web: 'current' });
+  await showStatusOnce(namespace, 'current', 'current');
 }

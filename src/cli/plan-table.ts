@@ -3,6 +3,7 @@ import type { PlanRow } from '../plan/plan-row.ts';
 import { table } from './table.ts';
 
 const RESTARTS = 'restarts';
+const NEEDS_APPROVAL = 'needs approval';
 
 /** What restarts comes first. `styleText` colours on a terminal alone, and heeds NO_COLOR. */
 export function planTable(rows: PlanRow[], withNamespaces: boolean, width?: number): string {
@@ -13,10 +14,10 @@ export function planTable(rows: PlanRow[], withNamespaces: boolean, width?: numb
     ['NAMESPACE', 'WORKLOAD', 'WITH EVENKEEL', 'WITHOUT', 'WHY'],
     ...rows
       .toSorted((a, b) => rank(a) - rank(b))
-      .map(({ namespace, title, rolls, mayRoll, rollsWithoutEvenkeel, reasons }) => [
+      .map(({ namespace, title, rolls, mayRoll, needsApproval, rollsWithoutEvenkeel, reasons }) => [
         namespace,
         title,
-        mayRoll ? 'not known' : verdict(rolls),
+        mayRoll ? 'not known' : needsApproval ? NEEDS_APPROVAL : verdict(rolls),
         verdict(rollsWithoutEvenkeel),
         reasons.map(({ why }) => why),
       ]),
@@ -26,10 +27,15 @@ export function planTable(rows: PlanRow[], withNamespaces: boolean, width?: numb
     keys: withNamespaces ? 2 : 1,
     width,
     paint: (cell, row) =>
-      row === 0 ? styleText('bold', cell) : cell === RESTARTS ? styleText('yellow', cell) : cell,
+      row === 0
+        ? styleText('bold', cell)
+        : [RESTARTS, NEEDS_APPROVAL].includes(cell)
+          ? styleText('yellow', cell)
+          : cell,
   });
   const count = (field: keyof PlanRow): number => rows.filter((row) => row[field]).length;
   const unknown = count('mayRoll') > 0 ? ` Not known: ${count('mayRoll')}.` : '';
+  const approvals = count('needsApproval') > 0 ? ` Needing approval: ${count('needsApproval')}.` : '';
   const total = `Restarts: ${count('rolls')} of ${rows.length} with Evenkeel, ${count('rollsWithoutEvenkeel')} without.`;
-  return [...lines, '', total + unknown].join('\n');
+  return [...lines, '', total + approvals + unknown].join('\n');
 }

@@ -42,13 +42,7 @@ export async function record(look: Look, options: BookkeepingOptions): Promise<n
       text: betterState ?? look.adoption().object.metadata.annotations?.[STATE],
     };
   } else {
-    const answer = await sendErrand(
-      options.client,
-      served.facts,
-      { caller: 'adoption' },
-      { ...options, body },
-    );
-    options.cache.answered(served.id, answer, 'write');
+    const answer = await adopt(served, options, body);
     // The replica that answered may not have seen a new setting yet.
     if (text === undefined && answer?.metadata.resourceVersion === resourceVersion)
       throw new Error('the webhook found nothing to change');
@@ -56,6 +50,17 @@ export async function record(look: Look, options: BookkeepingOptions): Promise<n
   }
   served.lostState = notes.unrecorded = undefined;
   return betterState === undefined ? undefined : Date.now();
+}
+
+/** The PATCH that delivers nothing. */
+export async function adopt(
+  served: Served,
+  options: BookkeepingOptions,
+  body = {},
+): Promise<Workload | undefined> {
+  const answer = await sendErrand(options.client, served.facts, { caller: 'adoption' }, { ...options, body });
+  options.cache.answered(served.id, answer, 'write');
+  return answer;
 }
 
 /**
@@ -98,13 +103,7 @@ export async function adoptUnread(served: Served, options: BookkeepingOptions): 
   const isPlain =
     facts.replacement && !prePuller && facts.follows.length > 0 && facts.settings.mode.value === 'enforce';
   if (!isNew || !isPlain || (await tryOut(served, template, options)).restarts) return false;
-  const answer: Workload | undefined = await sendErrand(
-    options.client,
-    facts,
-    { caller: 'adoption' },
-    options,
-  );
-  options.cache.answered(served.id, answer, 'write');
+  const answer = await adopt(served, options);
   const { adopted, write, pending, recheck } = readState(answer).state;
   // Only a fresh adoption is made at the moment of the write that stores it.
   const isFresh = adopted !== undefined && adopted === write?.at && !pending && !recheck;

@@ -7,7 +7,7 @@ import { readState } from '../model/state.ts';
 import type { Announcer } from './announcer.ts';
 import type { Assessor } from './assessor.ts';
 import { nextTrial, shadowOf } from './audit-trial.ts';
-import { adoptUnread, record, type BookkeepingOptions } from './bookkeeping.ts';
+import { adopt, adoptUnread, record, type BookkeepingOptions } from './bookkeeping.ts';
 import type { Served, Tracked } from './cache.ts';
 import type { WorkQueue } from './queue.ts';
 import { lookAt, type Look, type ReadingOptions } from './reading.ts';
@@ -132,6 +132,8 @@ export class Reconciler {
   /** Audit mode stores nothing, so the state that the workload would have is kept here. */
   async #audit({ served, context, decision, reading }: Look): Promise<void> {
     const { notes } = served;
+    // What Evenkeel did before the audit began is still taken back: a parked pre-puller would never run again.
+    if (decision.edits.length > 0) await adopt(served, this.#options);
     const { trial, withheld } = await nextTrial(notes.audit, context, decision, this.#options.reader);
     notes.shadow = decision.withheld && shadowOf(context, decision.withheld);
     notes.audit = trial;

@@ -40,10 +40,11 @@ export async function factsForUndo(context: WriteContext, facts: Facts, reader: 
 
 /**
  * Many clients name no field manager, and may return to an old template by setting an image. An undo also brings
- * that revision's stamp or its state, or else Kubernetes has noted kubectl as the writer.
+ * that revision's stamp or its state, or else Kubernetes has noted kubectl as the writer. One to a revision from
+ * before the first stamp leaves no such trace, and neither does an operator that puts its own template back.
  */
 function isUndoByHand(context: WriteContext, live: Workload): boolean {
-  const { written, storedState } = context;
+  const { written, storedState, user = '' } = context;
   if (!mayBeUndo(context) || !templateChanges(live, written).any) return false;
   const { template } = readState(written).state;
   const known = live.metadata.managedFields ?? [];
@@ -51,8 +52,9 @@ function isUndoByHand(context: WriteContext, live: Workload): boolean {
     (entry) =>
       !known.some(({ manager, time }) => isDeepStrictEqual([manager, time], [entry.manager, entry.time])),
   );
+  const isPersonsPatch = template !== undefined && !user.startsWith('system:serviceaccount:');
   return (
-    (stampOf(written) !== undefined && stampOf(written) !== stampOf(live)) ||
+    (stampOf(written) !== stampOf(live) && (stampOf(written) !== undefined || isPersonsPatch)) ||
     (template !== storedState.template && template === templateHash(written.spec.template)) ||
     writers.some(({ manager }) => manager?.startsWith('kubectl'))
   );

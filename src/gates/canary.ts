@@ -18,8 +18,10 @@ export const canary: Gate = {
     const { workload, approved, changes } = restart;
     const end = endOfPatience(restart) ?? Infinity;
     const isExempt = approved || workload.settings.soak.value === 0 || world.now >= end;
-    if (isExempt || !hasPodsToLose(workload)) return undefined;
-    for (const change of changes) {
+    if (isExempt || isStill(workload.progress)) return undefined;
+    // Where a source is pinned, even the pod that is about to replace the last one is safe from the change.
+    const atStake = changes.filter(({ id }) => hasPodsToLose(workload) || workload.pinned?.includes(id));
+    for (const change of atStake) {
       const wait = waitOn(change, restart, world);
       if (wait) return end < (wait.until ?? Infinity) ? { ...wait, until: end } : wait;
     }

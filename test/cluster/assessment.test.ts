@@ -1,5 +1,5 @@
 // How a workload stands: Events, metrics and the commands give one answer, and it is the true one.
-import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { servingPods } from '../support/bad-values.ts';
 import { adopted, configOfPods, eventOf, rollsTo, runningWith } from '../support/delivery.ts';
 import {
@@ -27,7 +27,9 @@ const web = (own = {}, more = {}, name = 'web') =>
 const crashOnBad = (ns) => ns.behave(({ config }) => (config['configmap/app']?.a === 'bad' ? 'fail' : 'run'));
 
 describe.concurrent('a rollout', () => {
-  test('whose new pods crash is stuck at once, and everybody is told the same', async () => {
+  test('whose new pods crash is stuck at once, and everybody is told the same', async ({
+    onTestFinished,
+  }) => {
     const receiver = await startReceiver();
     onTestFinished(receiver.stop);
     await evenkeel.namespace.apply(secret('evenkeel-notifications', { shop: receiver.url }));
@@ -117,7 +119,9 @@ describe.concurrent('in a freeze', () => {
     await servingPods(ns);
     await run(ns, 'freeze --for 1h');
     const before = calls;
-    await ns.api.patch('Namespace', ns.name, { metadata: { labels: { 'evenkeel.dev/enabled': 'true' } } });
+    await cluster.api.patch('Namespace', ns.name, {
+      metadata: { labels: { 'evenkeel.dev/enabled': 'true' } },
+    });
     await eventually(() => calls > before, { what: 'the adoption' });
     await rollsTo(ns, 0);
 

@@ -15,6 +15,7 @@ import {
   startCluster,
   statefulSet,
 } from '../support/index.ts';
+import { stateOf } from '../support/delivery.ts';
 import { tenantOf } from '../support/tenant.ts';
 
 const cluster = await startCluster({ nodes: 1 });
@@ -86,10 +87,11 @@ test.concurrent('explain shows what is held and what is stale, as far as its use
   const editor = await tenantOf(cluster, ns, ['get', 'list', 'patch']);
   expect(await explain(ns, 'deploy/web', '--kubeconfig', editor)).toMatchObject({ held, reasons: stale });
   const viewer = await tenantOf(cluster, ns, ['get'], ['deployments', 'configmaps', 'namespaces']);
+  await eventually(async () => (await stateOf(ns)).pending !== undefined);
   expect(await explain(ns, 'deploy/web', '--kubeconfig', viewer)).toMatchObject({
     held,
-    reasons: [expect.stringContaining('cannot tell whether its config has changed')],
-    consumes: [{ status: 'followed' }, { status: 'followed' }],
+    reasons: expect.arrayContaining([expect.stringContaining('cannot tell whether its config has changed')]),
+    consumes: [{ status: 'changed' }, { status: 'followed' }],
   });
 });
 

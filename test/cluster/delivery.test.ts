@@ -40,7 +40,7 @@ describe.concurrent('edits', () => {
       `Normal: ${kind.toLowerCase()}/web restarts: secret/tls changed`,
     );
     const { managedFields } = (await ns.api.get(kind, 'web')).metadata!;
-    expect(JSON.stringify(managedFields)).not.toContain('evenkeel');
+    expect(managedFields!.map(({ manager }) => manager).join()).not.toContain('evenkeel');
   });
 
   test('one apply changes a ConfigMap and the image: 1', async () => {

@@ -27,9 +27,11 @@ function findingsIn(output: string) {
     .split('\n')
     .filter((line) => line.startsWith('│'))
     .map((line) => line.split(/\s*│\s*/).slice(1, -1));
-  const statuses = [...output.matchAll(/^deployment\/(\w+) +(\w+) +\d\/\d +\S+ +(\S+)$/gm)].map((row) =>
+  const statuses = [...output.matchAll(/^deployment\/\w+ +(\w+) +\d\/\d +\S+ +(\S+)$/gm)].map((row) =>
     row.slice(1).join(' '),
   );
+  // Either Deployment can be the canary.
+  statuses.splice(4, 2, ...statuses.slice(4, 6).toSorted());
   return { table, statuses };
 }
 
@@ -43,12 +45,12 @@ const FINDINGS = {
     ['Edit a Secret by hand', '0 → 2', '0 → 0', '0 → 0', '2 → 0'],
   ],
   statuses: [
-    ['web waiting frozen', 'worker waiting frozen'],
-    ['web current -', 'worker current -'],
-    ['web stuck crashing', 'worker waiting canary'],
-    ['web current -', 'worker current -'],
-    ['web stuck undone', 'worker current -'],
-    ['web current -', 'worker current -'],
+    ['waiting frozen', 'waiting frozen'],
+    ['current -', 'current -'],
+    ['stuck crashing', 'waiting canary'],
+    ['current -', 'current -'],
+    ['stuck undone', 'current -'],
+    ['current -', 'current -'],
   ].flat(),
 };
 

@@ -184,8 +184,8 @@ describe('on a running installation', () => {
   });
 
   test('a webhook that cannot be reached is found by the dry run alone', async () => {
-    const path = { op: 'replace', path: '/webhooks/0/clientConfig/service/path', value: '/elsewhere' };
-    await broken(cluster.api, 'MutatingWebhookConfiguration', 'evenkeel', [path]);
+    evenkeel.setReachable(false);
+    onTestFinished(() => evenkeel.setReachable(true));
     await eventually(async () => !(await evenkeel.acknowledges('audited')));
     expect((await doctor()).failures).toEqual([
       expect.stringMatching(/^dry-run: .*no answer.*NetworkPolicy/),

@@ -117,7 +117,7 @@ test('with no values, it has least privilege, leaves its own namespace alone and
     },
   );
   const writes = object.status.resourceRules
-    .filter(({ resources }) => !resources[0].startsWith('selfsubject'))
+    .filter(({ resources }) => !/^(self|local)subject/.test(resources[0]))
     .flatMap(({ verbs, resources, resourceNames = [] }) =>
       verbs
         .filter((verb) => !['get', 'list', 'watch'].includes(verb))

@@ -109,7 +109,7 @@ describe.concurrent('workloadKinds', () => {
       app('1'),
       configMap('own', { a: '1' }),
       statefulSet('db', { configMaps: ['own'] }),
-      as(KRUISE, 'db'),
+      as(KRUISE, 'db', { annotations: settings({ approval: 'never' }) }),
     );
     await ns.apply(app('2'));
     await eventually(async () => (await ns.api.get(KRUISE, 'db')).metadata.generation === 2);

@@ -443,7 +443,7 @@ ${row.message}
 
 test("the cluster's freeze and a delay outlast a failover, and a rollout that has ended takes no slot after it", async () => {
   const other = (a) => configMap('other', { a });
-  const ns = await cluster.namespace({ annotations: settings({ 'max-rollouts': '1' }) });
+  const ns = await cluster.namespace({ annotations: settings({ 'max-rollouts': '1', approval: 'never' }) });
   const onOneNode = { configMaps: ['other'], pod: { nodeSelector: { 'kubernetes.io/hostname': 'node-1' } } };
   await ns.apply(
     app('1'),

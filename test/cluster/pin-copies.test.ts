@@ -164,7 +164,9 @@ test.concurrent.for(['its own', 'another'])(
   async (where) => {
     const from = await running();
     const kinds = ['ConfigMap', 'Pod', 'ReplicaSet', 'Deployment'] as const;
-    const backup = (await Promise.all(kinds.map((kind) => from.api.list(kind)))).flat();
+    const backup = (await Promise.all(kinds.map((kind) => from.api.list(kind))))
+      .flat()
+      .filter(({ metadata }) => metadata.name !== 'kube-root-ca.crt');
     await from.api.delete('Deployment', 'web');
     await from.api.delete('ConfigMap', 'app');
     await hasCopies(from, 0);

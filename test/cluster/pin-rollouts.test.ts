@@ -35,7 +35,7 @@ const reaches = (ns, phase) =>
     expect([status?.phase, status?.observedGeneration]).toEqual([phase, String(metadata.generation)]);
   });
 
-describe.skipIf(!argoRollouts)('pinned Rollouts (needs argo-rollouts on the PATH)', () => {
+describe.skipIf(!argoRollouts)('pinned Rollouts (needs rollouts-controller on the PATH)', () => {
   let cluster: Cluster;
   beforeAll(async () => {
     cluster = await startCluster();

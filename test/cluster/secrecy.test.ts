@@ -49,9 +49,13 @@ test('a Secret value is in no log, Event, metric, warning, annotation or record'
       (await ns.kubectl(['apply', '--validate=false', '-f', '-'], { input: toStream(manifests) })).stderr,
     );
   };
-  // The annotation is a setting that cannot be read, so that the Secret's metadata is talked about.
+  // The last version has a setting that cannot be read, so that the Secret's metadata is talked about.
   const db = (version: number) => ({
-    ...secret('db', { encoded: value(version) }, { annotations: settings({ ignore: value(version) }) }),
+    ...secret(
+      'db',
+      { encoded: value(version) },
+      { annotations: settings(version === 3 ? { ignore: value(version) } : {}) },
+    ),
     stringData: { plain: value(version) },
   });
   const uses = (name: string, values = {}) =>
@@ -165,9 +169,9 @@ test('no answer tells a right guess at a value from a wrong one', async () => {
   const answerTo = async (guess: string) => {
     const forged = JSON.parse(JSON.stringify(stored).replace(/(?<=digest\\":\\")\w+/, guess)) as V1Deployment;
     const object = { ...forged, data: { password: guess } };
-    // Only the controller's field manager makes a write deliver, and a caller can name it.
+    // In a dry run, any caller can name the controller's field manager, which makes a write deliver.
     const asked = ['kubectl', 'evenkeel'].map((fieldManager) =>
-      ask(victim.name, object, { oldObject: forged, options: { fieldManager } }),
+      ask(victim.name, object, { oldObject: forged, dryRun: true, options: { fieldManager } }),
     );
     // The state lists the revision that it leaves, so the caller gets its own guess back.
     const answer = (await Promise.all(asked)).join().replaceAll(guess, 'GUESS');

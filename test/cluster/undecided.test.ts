@@ -67,7 +67,7 @@ describe('while the webhook is away', () => {
     }
     await ns.allRolledOut();
     expect(await ns.allRollouts()).toEqual({ web: 0, db: 0 });
-    await cluster.evenkeel(['unfreeze', '-n', ns.name]);
+    await cluster.evenkeel(['thaw', '-n', ns.name]);
     await eventually(async () => expect(await configOf(ns, 'db')).toEqual(['2', '2']));
   });
 

@@ -71,19 +71,32 @@ describe.skipIf(!hasHistory)('beside 0.1.0, built from git history', () => {
   });
 
   // The whole text is compared, since a label that is no longer removed restarts pods too.
-  test.skipIf(!hasCorpus)('render prints the same for each public chart', async () => {
-    const cases = [
-      ['1-base', []],
-      ['3-change', [...KEYED, '--drop-chart-checksums']],
-    ] as const;
-    for (const name of Object.keys(corpusExpectations)) {
-      for (const [step, flags] of cases) {
-        const [old, now] = await Promise.all(
-          [released, THIS_BUILD].map((build) => render(build, corpusFile(name, step), [...flags])),
-        );
-        expect(checksumsIn(old), `${name} ${step}`).not.toEqual([]);
-        expect(now, `${name} ${step}`).toBe(old);
+  test.skipIf(!hasCorpus)(
+    'render prints the same for each public chart, but for programs that reload',
+    async () => {
+      const cases = [
+        ['1-base', []],
+        ['3-change', [...KEYED, '--drop-chart-checksums']],
+      ] as const;
+      const moved = new Set<string>();
+      for (const name of Object.keys(corpusExpectations)) {
+        for (const [step, flags] of cases) {
+          const [old, now] = await Promise.all(
+            [released, THIS_BUILD].map((build) => render(build, corpusFile(name, step), [...flags])),
+          );
+          expect(checksumsIn(old), `${name} ${step}`).not.toEqual([]);
+          const [before, after] = [old, now].map((text) => text.split(/^---$/m));
+          expect(after).toHaveLength(before.length);
+          for (const [index, text] of before.entries())
+            if (text !== after[index]) moved.add(/^ {2}name: (.*)/m.exec(text)[1]);
+        }
       }
-    }
-  });
+      // The changelog says that these restart once.
+      expect([...moved].sort()).toEqual(
+        ['applicationset-controller', 'notifications-controller', 'repo-server', 'server'].map(
+          (name) => `rel-argocd-${name}`,
+        ),
+      );
+    },
+  );
 });

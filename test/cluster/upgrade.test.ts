@@ -10,6 +10,7 @@ import {
   eventually,
   installEvenkeel,
   manifest,
+  settings,
   startCluster,
   THIS_BUILD,
   type Build,
@@ -22,7 +23,8 @@ import { buildReleased, FIRST_RELEASE, hasHistory, SECOND_RELEASE } from '../upg
 import { rereaders } from '../upgrade/rereaders.ts';
 import { seedJob, Shop } from '../upgrade/shop.ts';
 
-const cluster = await startCluster();
+// Argo CD waits for the status of the chart's PodDisruptionBudget.
+const cluster = await startCluster({ moreControllers: ['disruption'] });
 afterAll(() => cluster.stop());
 const values = { defaults: { minInterval: '0' }, webhook: { timeoutSeconds: 30, deadline: '25s' } };
 const built = (commit) => (hasHistory ? buildReleased(cluster.plane.sandbox, commit) : THIS_BUILD);
@@ -95,6 +97,7 @@ async function expectOpensWhole(shop: Shop, before) {
   expect(await shop.webPodsLabel()).toBe('shop-1.0.0');
   expect(shop.runs).toEqual(runs);
 
+  await cluster.namespace({ name: ns.name, annotations: settings({ approval: 'never' }) });
   await ns.api.patch('Secret', 'tls', { data: { certificate: btoa('v1') } });
   await shop.edit('notes', { read: 'v1' });
   await ns.api.patch('Deployment', 'notified', {
@@ -112,7 +115,10 @@ async function expectOpensWhole(shop: Shop, before) {
   expect(shop.runs).toEqual(runs);
 }
 
-/** Each write opens a new connection, and the Service gives those to the replicas in turn. */
+/**
+ * Each write opens a new connection, and the Service gives those to the replicas in turn. A leader's restart is
+ * carried out only by a replica of its own version, so it may take several tries.
+ */
 async function expectEditsDelivered(ns: TestNamespace) {
   const admissions = () => Promise.all(evenkeel.replicas.map((r) => r.metric('evenkeel_admissions_total')));
   const admitted = await admissions();
@@ -126,9 +132,11 @@ async function expectEditsDelivered(ns: TestNamespace) {
     }
     evenkeel.dropConnections();
     await ns.apply(configMap('app', { value }));
-    await eventually(async () =>
-      expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]),
-    );
+    const delivered = async () => {
+      evenkeel.dropConnections();
+      expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]);
+    };
+    await eventually(delivered, { intervalMs: 700 });
   }
   expect(await restartsSince(ns, before)).toEqual({ web: 4 });
   for (const [index, count] of (await admissions()).entries()) expect(count).toBeGreaterThan(admitted[index]);
@@ -175,7 +183,8 @@ describe.skipIf(!hasHistory).each([
     rollouts = await Promise.all(shops.map(({ ns }) => ns.allRollouts()));
     starts = podStarts();
     leaked = (await Promise.all(shops.map(metadataDigests))).flat();
-    expect(leaked).not.toEqual([]);
+    // The second build kept them only where no release is stored. guesses.test.ts upgrades from those.
+    expect(leaked.length > 0).toBe(build === first);
     ownSecrets = await readOwnSecrets();
     expect(ownSecrets).toHaveLength(2);
   });

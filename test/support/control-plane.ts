@@ -28,6 +28,7 @@ const LESS_GC = { GOGC: '400' };
 export interface ControlPlaneOptions {
   /** Appended to the API server's flags, such as `--admission-control-config-file=...`. */
   apiServerFlags?: string[];
+  moreControllers?: string[];
 }
 
 /** A real etcd, kube-apiserver and kube-controller-manager on loopback. */
@@ -39,6 +40,7 @@ export class ControlPlane {
   api!: Api;
   kubeconfig!: string;
   #apiServerFlags: string[] = [];
+  readonly #controllers = [...CONTROLLERS];
   #apiServer!: Daemon;
   #etcd!: Daemon;
   #etcdUrls!: { client: string; peer: string };
@@ -135,7 +137,8 @@ export class ControlPlane {
     return object.status.token;
   }
 
-  async #boot({ apiServerFlags = [] }: ControlPlaneOptions): Promise<void> {
+  async #boot({ apiServerFlags = [], moreControllers = [] }: ControlPlaneOptions): Promise<void> {
+    this.#controllers.push(...moreControllers);
     const { sandbox, addresses } = this;
     const etcdUrl = `http://127.0.0.1:${await addresses.freePort()}`;
     this.#etcdUrls = { client: etcdUrl, peer: `http://127.0.0.1:${await addresses.freePort()}` };
@@ -239,7 +242,7 @@ export class ControlPlane {
         `--kubeconfig=${this.kubeconfig}`,
         '--secure-port=0',
         '--leader-elect=false',
-        `--controllers=${CONTROLLERS.join(',')}`,
+        `--controllers=${this.#controllers.join(',')}`,
         '--kube-api-qps=500',
         '--kube-api-burst=1000',
       ],

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { ApiError } from './api.ts';
-import { configMap, deployment, secret } from './builders.ts';
+import { configMap, deployment, secret, settings } from './builders.ts';
 import type { Cluster } from './cluster.ts';
 import { eventually } from './eventually.ts';
 import type { TestNamespace } from './test-namespace.ts';
@@ -26,7 +26,7 @@ export class Traffic {
   }
 
   static async start(cluster: Cluster): Promise<Traffic> {
-    const traffic = new Traffic(await cluster.namespace());
+    const traffic = new Traffic(await cluster.namespace({ annotations: settings({ approval: 'never' }) }));
     await traffic.ns.apply(
       configMap('steady', { a: '0' }),
       configMap('edited', { a: '0' }),

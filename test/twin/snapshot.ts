@@ -109,8 +109,9 @@ export function readySince({ status }: V1Pod): number | undefined {
 }
 
 function isOf({ metadata, spec }: V1Pod, template: V1PodTemplateSpec): boolean {
+  const { 'evenkeel.dev/pinned': _copies, ...annotations } = metadata?.annotations ?? {};
   return (
-    isDeepStrictEqual(metadata?.annotations ?? {}, template.metadata?.annotations ?? {}) &&
+    isDeepStrictEqual(annotations, template.metadata?.annotations ?? {}) &&
     Object.entries(template.metadata!.labels!).every(([key, value]) => metadata?.labels?.[key] === value) &&
     spec?.containers[0]?.image === template.spec?.containers[0]?.image
   );

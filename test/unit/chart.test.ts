@@ -102,6 +102,7 @@ describe('settings', () => {
         delay: ['1m', 60_000],
         approval: ['Always', 'always'],
         soak: ['2 minutes', 120_000],
+        pin: ['ConfigMaps', 'configmaps'],
         channel: ['Team-A', 'Team-A'],
       };
       const mapped = (make) =>

@@ -175,7 +175,7 @@ describe('first adoption', () => {
     inWorld(async (world) => {
       const ns = await world.cluster.namespace();
       world.evenkeel.stop();
-      await ns.apply(configMap('app', { a: '1' }), ...numbered(40).map((name) => idle(name)));
+      await ns.apply(configMap('app', { a: '1' }), ...numbered(100).map((name) => idle(name)));
       await ns.apply(configMap('own', { a: '1' }), idle('zulu', ['own']));
       world.before = ({ method }) => method === 'PATCH' && sleep(1000);
       await world.evenkeel.start();
@@ -183,7 +183,7 @@ describe('first adoption', () => {
       await ns.apply(configMap('own', { a: '2' }));
       await sleep(4500);
       expect(await stateOf(ns, 'zulu')).toBeDefined();
-      expect(await stateOf(ns, 'web-39')).toBeUndefined();
+      expect(await stateOf(ns, 'web-99')).toBeUndefined();
     }),
   );
 });
