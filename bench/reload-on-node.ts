@@ -1,14 +1,12 @@
 // Runs on the real node's network, and writes its times to the file that it is given. Each is from an edit of a
 // ConfigMap until nginx answers with the new value.
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { certificate, nginx, nginxConfig, servedBy } from '../test/node/support/nginx.ts';
-import { api, imageOf, namespace, podsOf, sandbox } from '../test/node/support/real-node.ts';
+import { api, installChart, namespace, podsOf, sandbox } from '../test/node/support/real-node.ts';
 import { settings, type WorkloadOptions } from '../test/support/builders.ts';
 import { eventually } from '../test/support/eventually.ts';
 import type { TestNamespace } from '../test/support/test-namespace.ts';
-import { projectRoot } from '../test/support/tools.ts';
 import { interleaved, timed } from './figures.ts';
 import type { ReloadTimes } from './reload.ts';
 
@@ -34,12 +32,7 @@ function edit(ns: TestNamespace, name: string, value: string, intervalMs = 100):
   });
 }
 
-const home = await namespace('evenkeel-system', {}, false);
-const values = `--set=image.repository=${imageOf('evenkeel')},image.tag=1,reloadPods=true`;
-await home.releaseChart(join(projectRoot, 'charts/evenkeel'), {
-  name: 'evenkeel',
-  flags: [values, '--wait'],
-});
+await installChart('reloadPods=true');
 const served = await namespace('served', settings({ 'min-interval': '0' }));
 const plain = await namespace('plain', {}, false);
 await start(served, 'reloaded', { annotations: settings({ reload: 'exec:nginx -s reload' }) });

@@ -13,6 +13,7 @@ import {
   containersOf,
   ctrImages,
   imageOf,
+  installChart,
   logOf,
   namespace,
   podsOf,
@@ -24,14 +25,6 @@ import {
 const home = await namespace('evenkeel-system', {}, false);
 const patience = { timeoutMs: 150_000, intervalMs: 500 };
 const until = (check) => eventually(check, patience);
-
-function install(tag) {
-  const values = `--set=image.repository=${imageOf('evenkeel')},image.tag=${tag}`;
-  return home.releaseChart(join(projectRoot, 'charts/evenkeel'), {
-    name: 'evenkeel',
-    flags: [values, '--wait'],
-  });
-}
 
 async function expectToPrint(ns, app, values) {
   await until(async () => expect(await printed(ns, app)).toEqual(values));
@@ -50,7 +43,7 @@ async function servedNamespace(name, annotations) {
   return ns;
 }
 
-beforeAll(() => install(1));
+beforeAll(() => installChart());
 afterAll(() => sandbox.dispose());
 
 describe.concurrent('on a real node', () => {
@@ -168,8 +161,9 @@ describe.concurrent('on a real node', () => {
     await expectToPrint(ns, 'web', ['one']);
 
     // Started after the awaited one had finished, and deleted by the same TTL.
-    await ns.apply(finishing('unawaited'));
-    await until(async () => expect(await ns.api.find('Job', 'unawaited')).toBeUndefined());
+    const elsewhere = await servedNamespace('unawaited', { 'job-ttl': '3s' });
+    await elsewhere.apply(finishing('unawaited'));
+    await until(async () => expect(await elsewhere.api.find('Job', 'unawaited')).toBeUndefined());
     expect((await ns.api.get('Job', 'migrate')).spec.ttlSecondsAfterFinished).toBeUndefined();
     await ns.apply(configMap('app', { VALUE: 'two' }));
     await expectToPrint(ns, 'web', ['two']);
@@ -260,7 +254,7 @@ test('a rolling upgrade of Evenkeel answers every write, loses no change and res
     await ns.apply(configMap('app', { VALUE: 'two' }));
   };
   try {
-    await Promise.all([install(2), editMidway()]);
+    await Promise.all([installChart('image.tag=2'), editMidway()]);
     await until(async () => expect(await oldPodsLeft()).toEqual([]));
     await expectToPrint(ns, 'web', ['two']);
   } finally {
@@ -273,7 +267,7 @@ test('a rolling upgrade of Evenkeel answers every write, loses no change and res
   expect(await containersOf(ns, 'bystander')).toEqual(bystander);
 });
 
-test('installed with kustomize in place of Helm, it delivers a change', async () => {
+test('installed with kustomize in place of Helm, it delivers a change', async ({ onTestFinished }) => {
   await home.helm(4, ['uninstall', 'evenkeel']);
   await until(async () => expect(await home.api.list('Pod')).toEqual([]));
   const overlay = sandbox.newPath('overlay');
@@ -282,6 +276,8 @@ test('installed with kustomize in place of Helm, it delivers a change', async ()
   const images = [{ name: 'evenkeel', newName: imageOf('evenkeel'), newTag: '1' }];
   writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify({ resources: ['deploy'], images }));
   await home.kubectl(['apply', '--kustomize', overlay]);
+  // Helm would not take these objects over in the next file.
+  onTestFinished(async () => void (await home.kubectl(['delete', '--kustomize', overlay])));
   await home.rolledOut('Deployment', 'evenkeel');
 
   const ns = await servedNamespace('kustomize');

@@ -1,22 +1,22 @@
 // Config revisions on a real kubelet. The oracle is what the containers print.
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configMap, settings, stampOf } from '../support/builders.ts';
 import { eventOf } from '../support/delivery.ts';
 import { eventually } from '../support/eventually.ts';
 import { copiesIn, PIN, standsAs } from '../support/pins.ts';
-import { projectRoot } from '../support/tools.ts';
-import { containersOf, imageOf, namespace, podsOf, printed, printer, sandbox } from './support/real-node.ts';
+import {
+  containersOf,
+  installChart,
+  namespace,
+  podsOf,
+  printed,
+  printer,
+  sandbox,
+} from './support/real-node.ts';
 
-const home = await namespace('evenkeel-system', {}, false);
 const until = (check) => eventually(check, { timeoutMs: 150_000, intervalMs: 500 });
 
-beforeAll(() =>
-  home.releaseChart(join(projectRoot, 'charts/evenkeel'), {
-    name: 'evenkeel',
-    flags: [`--set=image.repository=${imageOf('evenkeel')},image.tag=1,pinConfig=true`, '--wait'],
-  }),
-);
+beforeAll(() => installChart('pinConfig=true'));
 afterAll(() => sandbox.dispose());
 
 // The container ends once /tmp/stop exists, and a few seconds after it turned Ready on the value `late`.

@@ -1,23 +1,22 @@
 // Reloading in place, with the real nginx, Prometheus and PostgreSQL. The oracle is what they serve, and their containers' ids.
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configMap, deployment, settings, stampOf, statefulSet } from '../support/builders.ts';
 import { consistently, eventually } from '../support/eventually.ts';
-import { projectRoot } from '../support/tools.ts';
 import { certificate, nginx, nginxConfig, openRequest, servedBy } from './support/nginx.ts';
-import { containersOf, imageOf, logOf, namespace, podsOf, sandbox } from './support/real-node.ts';
+import {
+  containersOf,
+  imageOf,
+  installChart,
+  logOf,
+  namespace,
+  podsOf,
+  sandbox,
+} from './support/real-node.ts';
 
-const home = await namespace('evenkeel-system', {}, false);
 const until = (check) => eventually(check, { timeoutMs: 150_000, intervalMs: 500 });
 const RELOAD = settings({ reload: 'exec:nginx -s reload' });
 
-beforeAll(() => {
-  const values = `--set=image.repository=${imageOf('evenkeel')},image.tag=1,reloadPods=true`;
-  return home.releaseChart(join(projectRoot, 'charts/evenkeel'), {
-    name: 'evenkeel',
-    flags: [values, '--wait'],
-  });
-});
+beforeAll(() => installChart('reloadPods=true'));
 afterAll(() => sandbox.dispose());
 
 async function running(name, workload, ...sources) {

@@ -1,21 +1,24 @@
 // The restarts that Evenkeel adds, with the real PostgreSQL and nginx. The oracle is what they answer.
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configMap, deployment, secret, stampOf, statefulSet } from '../support/builders.ts';
 import { eventOf } from '../support/delivery.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { edit, expectStatus, run } from '../support/operator.ts';
-import { projectRoot } from '../support/tools.ts';
-import { api, containersOf, imageOf, namespace, podsOf, printed, sandbox } from './support/real-node.ts';
+import {
+  api,
+  containersOf,
+  imageOf,
+  installChart,
+  namespace,
+  podsOf,
+  printed,
+  sandbox,
+} from './support/real-node.ts';
 
-const home = await namespace('evenkeel-system', {}, false);
 const until = (check) => eventually(check, { timeoutMs: 150_000, intervalMs: 500 });
 const QUICK = { terminationGracePeriodSeconds: 1 };
 
-beforeAll(() => {
-  const flags = [`--set=image.repository=${imageOf('evenkeel')},image.tag=1`, '--wait'];
-  return home.releaseChart(join(projectRoot, 'charts/evenkeel'), { name: 'evenkeel', flags });
-});
+beforeAll(() => installChart());
 afterAll(() => sandbox.dispose());
 
 async function start(ns, workload) {

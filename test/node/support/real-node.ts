@@ -9,6 +9,7 @@ import { eventually } from '../../support/eventually.ts';
 import type { Manifest } from '../../support/kinds.ts';
 import { Sandbox } from '../../support/sandbox.ts';
 import { TestNamespace } from '../../support/test-namespace.ts';
+import { projectRoot } from '../../support/tools.ts';
 import { REGISTRY } from './images.ts';
 
 const { NODE_FOLDER: folder, NODE_PID: pid } = process.env;
@@ -29,6 +30,14 @@ export async function namespace(name: string, annotations?: Strings, optIn = tru
   await api.apply(manifest('Namespace', name, { labels, annotations }));
   await eventually(() => api.in(name).get('ServiceAccount', 'default'));
   return new TestNamespace({ api, sandbox, kubeconfig } as ControlPlane, undefined as never, name);
+}
+
+/** Installs or upgrades the chart, with these values as `--set` takes them. */
+export async function installChart(...values: string[]): Promise<void> {
+  const home = await namespace('evenkeel-system', {}, false);
+  const all = [`image.repository=${imageOf('evenkeel')}`, 'image.tag=1', ...values];
+  const flags = [`--set=${all.join()}`, '--wait'];
+  await home.releaseChart(join(projectRoot, 'charts/evenkeel'), { name: 'evenkeel', flags });
 }
 
 /** containerd's own command line, on the kubelet's images. */
