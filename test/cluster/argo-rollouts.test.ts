@@ -66,8 +66,12 @@ describe.skipIf(!argoRollouts)('Argo Rollouts (needs rollouts-controller on the 
     await ns.apply(configMap('app', { a: '2' }));
     await reaches(ns, 'Paused');
     await podsHave(ns, ['1', '2']);
-    await ns.api.patchStatus(ROLLOUT, 'web', { pauseConditions: null });
-    await podsHave(ns, ['2', '2']);
+    // The controller may write the pause once more, from its cache.
+    const promoted = async () => {
+      await ns.api.patchStatus(ROLLOUT, 'web', { pauseConditions: null });
+      expect(await valuesOfPods(ns)).toEqual(['2', '2']);
+    };
+    await eventually(promoted, { intervalMs: 1000 });
     await reaches(ns, 'Healthy');
     expect(await revisions(ns)).toBe(2);
   });

@@ -33,7 +33,8 @@ describe.concurrent('a rollout', () => {
     const receiver = await startReceiver();
     onTestFinished(receiver.stop);
     await evenkeel.namespace.apply(secret('evenkeel-notifications', { shop: receiver.url }));
-    const ns = await runningWith(cluster, app('1'), web({ channel: 'shop' }));
+    const ns = await runningWith(cluster, app('1'), web());
+    await cluster.namespace({ name: ns.name, annotations: settings({ channel: 'shop' }) });
     crashOnBad(ns);
     await edit(ns, app('bad'));
 

@@ -117,7 +117,7 @@ async function expectOpensWhole(shop: Shop, before) {
 
 /**
  * Each write opens a new connection, and the Service gives those to the replicas in turn. A leader's restart is
- * carried out only by a replica of its own version, so it may take several tries.
+ * carried out only by a replica of its own version, so the connection is left with the leader.
  */
 async function expectEditsDelivered(ns: TestNamespace) {
   const admissions = () => Promise.all(evenkeel.replicas.map((r) => r.metric('evenkeel_admissions_total')));
@@ -130,13 +130,17 @@ async function expectEditsDelivered(ns: TestNamespace) {
       evenkeel.dropConnections();
       await ns.api.patch('Deployment', 'web', { metadata: { labels: { touched: `${edits}-${writes}` } } });
     }
-    evenkeel.dropConnections();
-    await ns.apply(configMap('app', { value }));
-    const delivered = async () => {
+    const leader = await evenkeel.leader();
+    await eventually(async () => {
       evenkeel.dropConnections();
-      expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]);
-    };
-    await eventually(delivered, { intervalMs: 700 });
+      const seen = await leader.metric('evenkeel_admissions_total');
+      await evenkeel.acknowledges(ns.name);
+      return (await leader.metric('evenkeel_admissions_total')) > seen;
+    });
+    await ns.apply(configMap('app', { value }));
+    await eventually(async () =>
+      expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]),
+    );
   }
   expect(await restartsSince(ns, before)).toEqual({ web: 4 });
   for (const [index, count] of (await admissions()).entries()) expect(count).toBeGreaterThan(admitted[index]);
