@@ -13,6 +13,7 @@ import {
   sandbox,
 } from './support/real-node.ts';
 
+const home = await namespace('evenkeel-system', {}, false);
 const until = (check) => eventually(check, { timeoutMs: 150_000, intervalMs: 500 });
 const RELOAD = settings({ reload: 'exec:nginx -s reload' });
 
