@@ -11,6 +11,7 @@ import { comesAfter, isDue, isRefused, RANKS, takesDelivery } from './turns.ts';
 const REASON = 'canary';
 /** A workload that waits for any other reason is not chosen. */
 const ABOUT_TO_GO = new Set(['settling', REASON, 'max-rollouts', 'rate']);
+const LONG_WAITS = new Set(['approval', 'window', 'delay', 'order']);
 
 export const canary: Gate = {
   reasons: [REASON],
@@ -79,8 +80,9 @@ function hasTried(peer: Peer, id: string): boolean {
   return [...sources, ...unproved].includes(id) && !unhealthy && !isRefused(peer);
 }
 
-function isFailing({ rollout: { fault, pods }, undone }: Peer): boolean {
-  if (undone) return true;
+function isFailing({ rollout: { fault, pods }, undone, waiting }: Peer): boolean {
+  // After an undo its pods are healthy. It stays the canary for the next value, unless that has to wait for long.
+  if (undone && (undone.left || !LONG_WAITS.has(waiting?.reason ?? ''))) return true;
   return fault !== undefined || pods?.some(({ current, crashing }) => current && crashing) === true;
 }
 

@@ -3,19 +3,23 @@ import { listed } from '../model/messages.ts';
 import { isStill } from '../model/progress.ts';
 import type { Gate } from './gate.ts';
 import type { Peer } from './peer.ts';
-import { behind, isRefused, titlesOf } from './turns.ts';
+import { behind, isRefused, titlesOf, wentBackFrom } from './turns.ts';
 
 const REASON = 'max-rollouts';
 
 export const maxRollouts: Gate = {
   reasons: [REASON],
-  check({ workload }, { peers }) {
+  check(restart, { peers }) {
+    const { workload } = restart;
     const { settings, title, namespace } = workload;
     const limit = settings.maxRollouts.value;
     if (limit === 0 || !needsSlot(workload)) return undefined;
     // A stuck holder whose fix waits for this workload lends it the slot, or each would wait for the other.
     const holders = peers.filter(
-      (peer) => holdsSlot(peer) && peer.title !== title && !behind(peer, peers).has(title),
+      (peer) =>
+        (holdsSlot(peer) || wentBackFrom(peer, restart)) &&
+        peer.title !== title &&
+        !behind(peer, peers).has(title),
     );
     if (holders.length < limit) return undefined;
     return {

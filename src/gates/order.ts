@@ -14,6 +14,7 @@ import {
   RANKS,
   takesDelivery,
   titlesOf,
+  wentBackFrom,
 } from './turns.ts';
 
 const REASON = 'order';
@@ -34,7 +35,9 @@ export const order: Gate = {
       const what = servers.every((server) => sharing.includes(server)) ? undefined : 'a changed Secret';
       return waitFor(servers, workload, { rule, rank: RANKS.password, what });
     }
-    const ahead = fix ? [] : sharing.filter((peer) => isAhead(peer, restart, peers));
+    const ahead = fix
+      ? []
+      : sharing.filter((peer) => wentBackFrom(peer, restart) || isAhead(peer, restart, peers));
     const rule = workload.kind.stateful ? 'StatefulSets restart one at a time' : 'StatefulSets restart first';
     return ahead.length > 0 ? waitFor(ahead, workload, { rule, rank: RANKS.order }) : undefined;
   },
@@ -56,7 +59,7 @@ function waitFor(
   };
 }
 
-function lacksPassword(server: Peer, { workload, changes, by }: Restart, peers: Peer[]): boolean {
+function lacksPassword(server: Peer, { workload, changes, by, fix }: Restart, peers: Peer[]): boolean {
   const shared = changes.filter(({ id, password }) => password && server.follows.includes(id));
   // Among StatefulSets, the one with the data is the server.
   const isClient =
@@ -67,11 +70,13 @@ function lacksPassword(server: Peer, { workload, changes, by }: Restart, peers: 
     workload.dismissedPasswords?.some((id) => server.pending?.sources.includes(id)) === true;
   if ((shared.length === 0 && !isDismissed) || !isClient || !takesDelivery(server)) return false;
   const ids = shared.map(({ id }) => id);
+  // A client that is failing already need not wait for a server that has the password, and fails for another reason.
+  const hasIt = fix !== undefined && server.progress.replaced && server.rollout.fault !== undefined;
   const lacks =
     isDismissed ||
     by === 'deployment' ||
     isDue(server, ids) ||
-    (isRestarting(server) && isWorthWaitingFor(server));
+    (isRestarting(server) && isWorthWaitingFor(server) && !hasIt);
   return lacks && !comesAfter(server, workload, peers, RANKS.password);
 }
 

@@ -2,6 +2,7 @@
 // for whom.
 import { isHealthy, isStill } from '../model/progress.ts';
 import { kindNamed } from '../workloads/index.ts';
+import type { Restart } from './gate.ts';
 import type { Peer } from './peer.ts';
 
 /** The kinds of wait for another workload. Where they would form a cycle, the highest gives way. */
@@ -39,6 +40,13 @@ export function isDue({ waiting, unread }: Peer, sources?: string[]): boolean {
 /** Its pods could not be made, so its rollout says nothing about the config. */
 export function isRefused({ rollout }: Peer): boolean {
   return rollout.fault?.reason === 'quota' || rollout.fault?.reason === 'refused';
+}
+
+/** An undo ends a failed rollout, but the value that failed in it is no safer for the next workload. */
+export function wentBackFrom({ undone }: Peer, { workload, changed }: Restart): boolean {
+  return (
+    !workload.undone && undone?.by === 'controller' && changed.some((id) => undone.left?.[id] !== undefined)
+  );
 }
 
 export function isNamed(peer: Peer, { kind, name }: { kind: string; name: string }): boolean {

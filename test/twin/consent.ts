@@ -24,6 +24,8 @@ export class Consent {
     for (const [name, approved] of this.#approved)
       if (sourcesOf(workloads[name].pods).some((source) => approved[source] !== config[source]))
         this.#approved.delete(name);
+    // An approval goes with the workload that is deleted.
+    if (action.do === 'upgrade' && action.how === 'orphan') this.#approved.delete('db');
     if (action.do === 'approve') this.#approved.set(action.workload, config);
     if (action.do === 'dismiss')
       for (const { uid } of workloads[action.workload].pods) this.#dismissed.set(uid, config);

@@ -4,7 +4,7 @@ import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import type { Action } from './history.ts';
 import type { Both, Done } from './operator.ts';
 import type { Courses } from './pod-log.ts';
-import { CHECKSUMS, NOISE, WORKLOAD_NAMES, type SourceName, type WorkloadName } from './release.ts';
+import { CHECKSUM_OF, NOISE, WORKLOAD_NAMES, type SourceName, type WorkloadName } from './release.ts';
 import { outdatedIn, type Pod, type Snapshot } from './snapshot.ts';
 
 export interface Played extends Done {
@@ -116,16 +116,14 @@ export function needlessRestarts(played: Played, { tied, unseen, restamped }: Do
 
 /** A restart that the writer meant happens: all that may be held is what a bare bump changes. */
 export function missedRestarts({ action, before, after, commands }: Played): string[] {
-  const changedConfig =
-    action.do === 'upgrade' &&
-    action.change?.some((name) => ['greeting', 'motd', 'password'].includes(name)) &&
-    commands.plain[0]!.ok;
+  const changed = (action.do === 'upgrade' && commands.plain[0]!.ok && action.change) || [];
+  const covering = changed.flatMap((value) => CHECKSUM_OF[value] ?? []);
   return WORKLOAD_NAMES.filter((name) => {
     const [was, is] = [before, after].map(({ plain }) => plain.workloads[name]);
     const moved = (key: string): boolean =>
       was!.template.metadata?.annotations?.[key] !== is!.template.metadata?.annotations?.[key];
     // An upgrade that repairs a stuck rollout may go back to the pods that still serve.
-    const meant = changedConfig && was!.rollout === 'done' && CHECKSUMS.some(moved);
+    const meant = was!.rollout === 'done' && covering.some(moved);
     return differ(after, name, meant ? [] : NOISE);
   }).map((name) => `${name} did not get the pod template that its twin got`);
 }

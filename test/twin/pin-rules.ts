@@ -14,8 +14,9 @@ function wasSound({ before }: Played, name: WorkloadName, { tied, unseen }: Doub
 
 /** A pod that is replaced or added gets the pinned values that the others of its revision have. */
 export function strayPods(played: Played, pin: History['pin'], doubts: Doubts): string[] {
-  const { before, after, outage } = played;
-  if (!pin || outage) return [];
+  const { action, before, after, outage } = played;
+  // A rollback gives its pods today's config, though it returns to the revision that the step began with.
+  if (!pin || outage || (action.do === 'upgrade' && action.how === 'atomic')) return [];
   return WORKLOAD_NAMES.filter((name) => wasSound(played, name, doubts)).flatMap((name) => {
     const [was, is] = [before.served.workloads[name], after.served.workloads[name]];
     if (was.uid !== is.uid || !isDeepStrictEqual(was.template, is.template)) return [];

@@ -14,8 +14,13 @@ export type WorkloadName = keyof typeof WORKLOADS;
 export const WORKLOAD_NAMES = Object.keys(WORKLOADS) as WorkloadName[];
 
 /** What a bare bump changes in a pod template. */
-export const CHECKSUMS = ['checksum/config', 'checksum/secret'];
-export const NOISE = ['helm.sh/chart', ...CHECKSUMS];
+/** By a value's name: the chart's checksum that covers it. */
+export const CHECKSUM_OF: Record<string, string> = {
+  greeting: 'checksum/config',
+  motd: 'checksum/config',
+  password: 'checksum/secret',
+};
+export const NOISE = ['helm.sh/chart', ...new Set(Object.values(CHECKSUM_OF))];
 
 /** Each source has one key that pods read. Where the chart makes the source, the value has the key's name. */
 export const SOURCES = {

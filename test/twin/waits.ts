@@ -120,9 +120,9 @@ export class Waits {
   }
 
   #isQueued(name: WorkloadName): boolean {
-    return (
-      this.#said(name, 'RolloutQueued') && this.#stuckBeside(name).length >= this.#given.history.maxRollouts
-    );
+    const undone = WORKLOAD_NAMES.filter((other) => other !== name && this.#isUndone(other));
+    const holders = new Set([...this.#stuckBeside(name), ...undone]);
+    return this.#said(name, 'RolloutQueued') && holders.size >= this.#given.history.maxRollouts;
   }
 
   #isBehindStatefulSet(name: WorkloadName): boolean {

@@ -75,6 +75,39 @@ test.for([
     [upgrade({ change: ['password'], breaks: 'image', how: 'atomic', fault: 'unreachable' })],
     { optInLater: true, unguarded: true },
   ],
+  [
+    'a deployment that applies the value of a hand edit does not consent to its downtime',
+    [
+      edit('app', 'new'),
+      { do: 'approve', workload: 'cache' },
+      edit('app', 'last-good'),
+      upgrade({ bump: true, fault: 'unreachable' }),
+    ],
+  ],
+  [
+    'a client gets its fix, though its server has the password and fails for another reason',
+    [
+      edit('login', 'bad', { pods: 'crashing-late' }),
+      edit('tls', 'bad', { pods: 'crashing' }),
+      edit('login', 'new'),
+    ],
+    { unguarded: true, podSeconds: 0 },
+  ],
+  [
+    'a value that was undone keeps its place under max-rollouts',
+    [edit('flags', 'bad', { pods: 'crashing' })],
+    { pin: 'configmaps', unguarded: true, maxRollouts: 1 },
+  ],
+  [
+    'and those behind a StatefulSet that went back from it go on waiting',
+    [edit('app', 'bad', { pods: 'crashing' })],
+    { pin: 'all', unguarded: true },
+  ],
+  [
+    'a canary that was undone, and now waits for approval, holds up nobody',
+    [edit('app', 'bad', { pods: 'crashing' }), { do: 'approve', workload: 'cache' }, edit('app', 'new')],
+    { pin: 'all' },
+  ],
 ])('%s', async ([, steps, more]) => expect(await failuresWith(HELM, steps, more)).toBe(''));
 
 // Each of these fails if the gate or the repair that it names is taken out.
