@@ -65,7 +65,9 @@ export function unblocking(
 
   // A write that got past the webhook has left no time.
   const leftAt = Date.parse(rolled?.at ?? '') || now;
-  const wasLeftForFailing = rolled?.fixes !== undefined || rolled?.undo !== undefined;
+  // A deployment's write is not marked as a fix, but it corrects a source whose last change never proved healthy.
+  const corrects = rolled?.fields.length === 0 && rolled.sources.some((id) => rolled.unproved?.includes(id));
+  const wasLeftForFailing = corrects || rolled?.fixes !== undefined || rolled?.undo !== undefined;
   const isOurs = (pod: PodSummary): boolean => {
     const madeAt = restarts[revisionOf(pod)] ?? undefined;
     if (revisionOf(pod) !== replacement?.blocking?.completed)

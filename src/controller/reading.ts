@@ -91,17 +91,14 @@ function fetchWorkload(
   return client.get(pathOf(kind, namespace, name), { signal });
 }
 
-/**
- * Kubernetes' time of a change moves with a mere label, and is lacking for some changes. Its writer changes when a
- * deployment applies the same value. What was seen first stands.
- */
+/** Kubernetes' time of a change moves with a mere label, and is lacking for some changes. The first one seen stands. */
 function withFirstTimes(due: Due | undefined, before: Due | undefined, now: number): Due | undefined {
   const changes = due?.changes.map((change) => {
     const known = before?.changes.find(({ id, digest }) => id === change.id && digest === change.digest);
     const unseenAt = before ? now : due.since;
     return {
       ...change,
-      writer: (known ?? change).writer,
+
       seenAt: Math.min(known?.seenAt ?? change.at ?? unseenAt, now),
     };
   });

@@ -66,7 +66,9 @@ export class Reconciler {
       this.#options,
     );
     const rolledAt = look?.context.storedState.rolled?.at;
-    if (tracked.served) tracked.served.notes.reading = { ...look?.reading, rolledAt, edits };
+    // While its state is lost, its sources have not been compared, and others must not take it to be current.
+    const compared = tracked.served?.lostState === undefined ? edits : -1;
+    if (tracked.served) tracked.served.notes.reading = { ...look?.reading, rolledAt, edits: compared };
     if (look) announcer.decided(look.context, look.decision);
     return look;
   }

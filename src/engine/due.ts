@@ -5,6 +5,7 @@ import { bareEntries } from '../features/checksum/stamp.ts';
 import { repeatedIn } from '../gates/approval.ts';
 import type { Change, Due } from '../model/change.ts';
 import { fingerprint, keyWithId } from '../model/digest.ts';
+import { managersAt } from '../model/objects.ts';
 import type { Rolled, State } from '../model/state.ts';
 import { sourceTypeNamed } from '../sources/index.ts';
 import { isStillLeft } from './decide-pins.ts';
@@ -26,7 +27,10 @@ export function dueOf(context: WriteContext, facts: Known, changed: string[]): D
     const change = comparison.changes.find((each) => each.id === id) ?? { id, managers: [] };
     return describe(change, context, facts, comparison);
   });
-  const since = Math.min(state.pending?.since ?? context.now, ...changes.map(({ at = context.now }) => at));
+  const since = Math.min(
+    state.pending?.since ?? context.now,
+    ...changes.map(({ id, at = context.now }) => Math.min(at, state.recheck?.[id]?.from ?? at)),
+  );
   // The digest key may have been replaced since the approval.
   const key = state.approved && keyWithId(context.key, state.key);
   const approved = key && nameOf(comparisonFor({ ...context, key }, facts.sources, state), reloads);
@@ -54,7 +58,11 @@ function describe(
     rotated,
   } = sources.find((source) => source.use.id === id) ?? {};
   const secret = use && sourceTypeNamed(use.ref.kind)?.sensitive;
-  const [writer, ...others] = new Set(managers.map((manager) => writerOf(manager, metadata)));
+  // Whoever applies a value that is already there becomes its latest writer, but shares the key with the real one.
+  const owners = (keys ?? [])
+    .flatMap((key) => managersAt(metadata, 'data', key))
+    .map(({ manager = '' }) => manager);
+  const [writer, ...others] = new Set([...managers, ...owners].map((manager) => writerOf(manager, metadata)));
   const isCertificate = keys?.length
     ? keys.map((key) => certificates.includes(key))
     : [certificates.length > 0];

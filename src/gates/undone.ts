@@ -10,7 +10,8 @@ export const undone: Gate = {
   seesFixes: true,
   check(restart) {
     const { title, namespace, undone: record } = restart.workload;
-    if (!restart.undone || !record || restart.approved) return undefined;
+    if (!restart.undone || !record || restart.approved || mendsEarlier(restart, record.sources))
+      return undefined;
     const sources = listed(record.sources);
     const how =
       record.by === 'controller' ? 'its new pods failed, so Evenkeel went back' : 'an undo went back';
@@ -28,6 +29,12 @@ export const undone: Gate = {
     };
   },
 };
+
+/** The revision that it went back to may be failing too, and a later change to another source may be its fix. */
+function mendsEarlier({ fix, changes, workload: { rolled } }: Restart, sources: string[]): boolean {
+  const undoneAt = Date.parse(rolled?.at ?? '');
+  return fix !== undefined && changes.some(({ id, at = 0 }) => !sources.includes(id) && at > undoneAt);
+}
 
 /** A pod that was made while the webhook was away, or before `pin` was set, reads the source itself. */
 function unprotected({ workload, changes }: Restart, sources: string[]): string[] {

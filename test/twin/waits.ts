@@ -125,10 +125,16 @@ export class Waits {
     return this.#said(name, 'RolloutQueued') && holders.size >= this.#given.history.maxRollouts;
   }
 
-  #isBehindStatefulSet(name: WorkloadName): boolean {
+  /** That StatefulSet may be failing on an earlier change, or be behind another. */
+  #isBehindStatefulSet(name: WorkloadName, followers: WorkloadName[] = []): boolean {
+    const holdsUp = (other: WorkloadName): boolean =>
+      this.#isHeldUp(other) ||
+      (this.#now.workloads[other].rollout === 'stuck' && this.#wouldFail(other)) ||
+      this.#isBehindStatefulSet(other, [...followers, name]);
     return (
+      !followers.includes(name) &&
       this.#said(name, 'RolloutWaiting', 'RolloutQueued') &&
-      this.#statefulSetsBeside(name, this.#due(name)).some((other) => this.#isHeldUp(other))
+      this.#statefulSetsBeside(name, this.#due(name)).some(holdsUp)
     );
   }
 

@@ -108,6 +108,34 @@ test.for([
     [edit('app', 'bad', { pods: 'crashing' }), { do: 'approve', workload: 'cache' }, edit('app', 'new')],
     { pin: 'all' },
   ],
+  [
+    "an upgrade's fix replaces a StatefulSet's pod that was restarted by hand on the bad value",
+    [upgrade({ breaks: 'greeting', pods: 'crashing' }), { do: 'restart', workload: 'cache' }, upgrade()],
+    { shape: { ordered: true } },
+  ],
+  [
+    'a client waits for a server whose state is being put back',
+    [edit('tls', 'new'), upgrade({ change: ['schema'], how: 'force', fault: 'unreachable' })],
+    { optInLater: true },
+  ],
+  [
+    'a rollback mends pods that started on its bad value in an outage',
+    [
+      upgrade({ bump: true }),
+      upgrade({ breaks: 'greeting', pods: 'crashing', fault: 'unreachable' }),
+      { do: 'rollback' },
+    ],
+  ],
+  [
+    'a revision that fails after an undo gets its fix',
+    [
+      edit('flags', 'bad', { pods: 'crashing-late' }),
+      { do: 'dismiss', workload: 'worker' },
+      upgrade({ change: ['schema'] }),
+      edit('flags', 'new'),
+    ],
+    { pin: 'configmaps', podSeconds: 12 },
+  ],
 ])('%s', async ([, steps, more]) => expect(await failuresWith(HELM, steps, more)).toBe(''));
 
 // Each of these fails if the gate or the repair that it names is taken out.
