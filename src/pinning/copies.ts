@@ -1,4 +1,5 @@
 // Finds a revision's copy of a source, or makes it while the source still holds what the revision's rollout delivered.
+import { LRUCache } from 'lru-cache';
 import { keysRead } from '../features/checksum/keys-read.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { pathOf } from '../kube/resources.ts';
@@ -24,6 +25,9 @@ import type { PinnedRevision } from './revision-of.ts';
 /** `lack` completes "has no copy of configmap/app: ...". It is `final` where trying again cannot help. */
 export type Copy = { made: boolean } | { lack: string; final?: boolean };
 
+/** By a copy's path: a read of it that began with this review. */
+export type EarlyReads = Map<string, Promise<ConfigObject | undefined>>;
+
 interface Quota extends KubeObject {
   spec?: { hard?: Strings };
   status?: { used?: Strings };
@@ -39,29 +43,45 @@ export class Copies {
   readonly #underWay = new Map<string, Promise<Copy>>();
   /** By namespace: the last creation. They take turns, or several would count on the same room under a quota. */
   readonly #turns = new Map<string, Promise<unknown>>();
+  /** By `NAMESPACE/REVISION`: the paths of the copies that its pods have asked for. */
+  readonly #asked = new LRUCache<string, Set<string>>({ max: 256, ttl: 600_000 });
 
   constructor(client: KubeClient) {
     this.#client = client;
   }
 
-  ensure(revision: PinnedRevision, place: CopyPlace, dryRun = false): Promise<Copy> {
+  /** A revision's next pod most likely needs the same copies, so they are read while its owners are. */
+  readEarly(namespace: string, revision: string): EarlyReads {
+    const paths = [...(this.#asked.get(`${namespace}/${revision}`) ?? [])];
+    // Where one fails, it is read again in its turn.
+    return new Map(paths.map((path) => [path, this.#client.get<ConfigObject>(path).catch(() => undefined)]));
+  }
+
+  ensure(revision: PinnedRevision, place: CopyPlace, dryRun = false, early?: EarlyReads): Promise<Copy> {
     const id = [revision.metadata.uid, place.ref.kind, place.ref.name, dryRun].join('/');
     const attempt =
       this.#underWay.get(id) ??
-      this.#findOrMake(revision, place, dryRun)
+      this.#findOrMake(revision, place, dryRun, early)
         .catch((error: unknown): Copy => ({ lack: messageOf(error) }))
         .finally(() => this.#underWay.delete(id));
     this.#underWay.set(id, attempt);
     return attempt;
   }
 
-  async #findOrMake(revision: PinnedRevision, place: CopyPlace, dryRun: boolean): Promise<Copy> {
+  async #findOrMake(
+    revision: PinnedRevision,
+    place: CopyPlace,
+    dryRun: boolean,
+    early?: EarlyReads,
+  ): Promise<Copy> {
     const { namespace, ref, id, entry, key } = place;
     const type = sourceTypeNamed(ref.kind);
     if (!type) throw new Error(`${ref.kind} is no kind of config`);
     const read = (name: string): Promise<ConfigObject | undefined> =>
       this.#client.get(pathOf(type, namespace, name));
-    const found = await read(ref.name);
+    const [owner, path] = [`${namespace}/${revision.metadata.name}`, pathOf(type, namespace, ref.name)];
+    this.#asked.set(owner, (this.#asked.get(owner) ?? new Set<string>()).add(path), { noUpdateTTL: true });
+    const found = (await early?.get(path)) ?? (await read(ref.name));
     if (found) return judged(found, revision, place);
 
     const original = parseSourceId(id);

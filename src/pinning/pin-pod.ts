@@ -15,7 +15,7 @@ import type { Copies } from './copies.ts';
 import { originOf, revisionOf, type Surroundings, type WorkloadName } from './revision-of.ts';
 
 export interface PinOptions extends Surroundings {
-  copies: Pick<Copies, 'ensure'>;
+  copies: Pick<Copies, 'ensure' | 'readEarly'>;
   /** False only where it is known that the workload pins nothing. */
   mayPin: (workload: WorkloadName) => boolean;
 }
@@ -35,7 +35,9 @@ export async function pinPod(
   });
   const spec = renamed(sent.spec, new Map(originals));
   const wanted = keysRead(spec);
-  const found = wanted.size > 0 ? await revisionOf(origin, options) : undefined;
+  if (wanted.size === 0) return undefined;
+  const early = options.copies.readEarly(namespace, origin.revision);
+  const found = await revisionOf(origin, options);
   if (!found) return undefined;
 
   const { revision, workload } = found;
@@ -51,7 +53,10 @@ export async function pinPod(
     );
   });
   const copies = await Promise.all(
-    places.map(async (place) => ({ ...place, ...(await options.copies.ensure(revision, place, dryRun)) })),
+    places.map(async (place) => ({
+      ...place,
+      ...(await options.copies.ensure(revision, place, dryRun, early)),
+    })),
   );
   const pins = new Map(copies.filter((copy) => 'made' in copy).map(({ id, ref }) => [id, ref.name]));
   const reasons = copies.flatMap((copy): Reason[] =>
