@@ -36,7 +36,7 @@ export function comparisonFor(
 
 /** The question whether the live template's pods are outdated. */
 export function outdatedCase(
-  { now, oldObject }: WriteContext,
+  { now, oldObject, sentState }: WriteContext,
   { sources, baseline, deployment, pods }: Facts,
   comparison: SourceComparison,
 ): OutdatedCase {
@@ -48,7 +48,8 @@ export function outdatedCase(
   for (const [id, writtenAt = 0] of comparison.unchanged) {
     const isDeployed = deployment?.changed.includes(id) === true;
     const metadata = sources.find(({ use }) => use.id === id)?.metadata;
-    if (!isDeployed && metadata && mayOnlyHaveRelabelled(metadata)) continue;
+    // While the state was lost, the controller could not see a change come and go either.
+    if (!isDeployed && !sentState && metadata && mayOnlyHaveRelabelled(metadata)) continue;
     const to = isDeployed ? now : writtenAt - 1000;
     if (to + 1000 > from && !state.pending?.sources.includes(id)) recheck[id] = { from, to };
   }

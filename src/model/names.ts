@@ -24,3 +24,5 @@ export const RECORD = 'evenkeel.dev/record';
 export const FIELD_MANAGER = 'evenkeel';
 /** The webhook's answer to each of those PATCHes. */
 export const ACKNOWLEDGED = 'evenkeel: acknowledged';
+/** Pod annotation: `SOURCE=COPY` for each source that the pod reads a copy of, with commas between. */
+export const PINNED = `${PREFIX}pinned`;

@@ -1,7 +1,7 @@
 // A revision's copies of its config, and the pods that read them. docs/revisions.md has the rules.
 import { sourceTypeNamed } from '../sources/index.ts';
 import { keyWithId, sortedEntries, type DigestKey } from './digest.ts';
-import { PREFIX } from './names.ts';
+import { PINNED, PREFIX } from './names.ts';
 import type { ConfigObject, KubeObject, Metadata } from './objects.ts';
 import { optionsOf, type Settings } from './settings.ts';
 import { parseSourceId, type SourceRef } from './source.ts';
@@ -14,8 +14,6 @@ export const COPY_OF = `${PREFIX}copy-of`;
 export const COPY_DIGEST = `${PREFIX}copy-digest`;
 export const COPY_FOR = `${PREFIX}copy-for`;
 export const SEAL = `${PREFIX}seal`;
-/** Pod annotation: `SOURCE=COPY` for each source that the pod reads a copy of, with commas between. */
-export const PINNED = `${PREFIX}pinned`;
 
 const TAG_LENGTH = 12;
 const MAX_NAME = 253;

@@ -1,8 +1,8 @@
 // A pod, reduced to what tells how a rollout is going. Kubernetes gives its times in whole seconds.
-import { STAMP } from './names.ts';
+import { PINNED, STAMP } from './names.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from './objects.ts';
 import { markOf, type ReloadMark } from './pod-reload.ts';
-import { PINNED, pinsOf } from './pins.ts';
+import { pinsOf } from './pins.ts';
 import { latestStarts } from './pods.ts';
 import { containersOf } from './template.ts';
 

@@ -57,6 +57,8 @@ export class Operator {
   #live: Release | undefined;
   readonly #touched = new Set<SourceName>();
   #serial = 0;
+  /** Somebody has said that pods need no restart for a bad value, so taking it back may need a person too. */
+  #dismissedBad = false;
   readonly #lastGood: Config = {};
 
   constructor(sides: Both<Side>, first: Release, answer: Site['answer']) {
@@ -85,6 +87,7 @@ export class Operator {
         return this.#edit(action, serial);
       case 'approve':
       case 'dismiss':
+        this.#dismissedBad ||= action.do === 'dismiss' && (await this.#hasBadSecret());
         await this.#answer(action.do, this.#sides.served.ns, action.workload);
         return this.act({ do: 'nothing' });
       case 'nothing':
@@ -191,6 +194,11 @@ export class Operator {
     );
   }
 
+  async #hasBadSecret(): Promise<boolean> {
+    const { config } = await readConfig(this.#sides.plain.ns);
+    return [config.login, config.tls].some((value) => value?.startsWith(BAD));
+  }
+
   async #byHand(what: string, work: (ns: TestNamespace) => Promise<unknown>): Promise<Done> {
     const commands = await onBoth(this.#sides, ({ ns }) =>
       work(ns).then(
@@ -212,7 +220,7 @@ export class Operator {
     const noWayBack = how === 'atomic' && (!this.#live || isBroken(this.#live));
     const waits = how === 'wait' || how === 'atomic';
     return {
-      how: waits && leftBad ? undefined : noWayBack ? 'wait' : how,
+      how: waits && (leftBad || this.#dismissedBad) ? undefined : noWayBack ? 'wait' : how,
       doomed,
       edited: CHART_SOURCES.some((source) => this.#touched.has(source)),
     };

@@ -108,7 +108,9 @@ describe('settings', () => {
       const mapped = (make) =>
         Object.fromEntries(Object.entries(pairs).map(([key, pair]) => [key, make(pair)]));
       const { flags } = await render({ helm3Defaults: true, defaults: mapped(([given]) => given) }, { helm });
-      expect(installationSettings(flags)).toEqual(mapped(([, value]) => ({ value, origin: 'installation' })));
+      // `reload` is never inherited, so it has no value in the chart.
+      const { reload: _reload, ...inherited } = installationSettings(flags);
+      expect(inherited).toEqual(mapped(([, value]) => ({ value, origin: 'installation' })));
     },
   );
 

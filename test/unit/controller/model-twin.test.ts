@@ -119,6 +119,15 @@ test.for([
     { optInLater: true },
   ],
   [
+    'a change that comes and goes while the state is lost is not missed',
+    [
+      edit('tls', 'new'),
+      { do: 'approve', workload: 'cache' },
+      upgrade({ change: EVERYTHING, how: 'force', fault: 'unreachable' }),
+      { do: 'rollback', fault: 'unreachable' },
+    ],
+  ],
+  [
     'a rollback mends pods that started on its bad value in an outage',
     [
       upgrade({ bump: true }),
