@@ -117,9 +117,9 @@ async function expectOpensWhole(shop: Shop, before) {
 
 /**
  * Each write opens a new connection, and the Service gives those to the replicas in turn. A leader's restart is
- * carried out only by a replica of its own version, so the connection is left with the leader.
+ * carried out only by a replica of its own version, so that call is routed to the leader.
  */
-async function expectEditsDelivered(ns: TestNamespace) {
+async function expectEditsDelivered(ns: TestNamespace, leader) {
   const admissions = () => Promise.all(evenkeel.replicas.map((r) => r.metric('evenkeel_admissions_total')));
   const admitted = await admissions();
   const before = await ns.allRollouts();
@@ -130,17 +130,11 @@ async function expectEditsDelivered(ns: TestNamespace) {
       evenkeel.dropConnections();
       await ns.api.patch('Deployment', 'web', { metadata: { labels: { touched: `${edits}-${writes}` } } });
     }
-    const leader = await evenkeel.leader();
-    await eventually(async () => {
-      evenkeel.dropConnections();
-      const seen = await leader.metric('evenkeel_admissions_total');
-      await evenkeel.acknowledges(ns.name);
-      return (await leader.metric('evenkeel_admissions_total')) > seen;
-    });
+    evenkeel.routeTo(leader);
     await ns.apply(configMap('app', { value }));
     await eventually(async () =>
       expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]),
-    );
+    ).finally(() => evenkeel.routeTo());
   }
   expect(await restartsSince(ns, before)).toEqual({ web: 4 });
   for (const [index, count] of (await admissions()).entries()) expect(count).toBeGreaterThan(admitted[index]);
@@ -202,7 +196,7 @@ describe.skipIf(!hasHistory).each([
     });
     expect(unanswered).toBe(0);
     expect(await evenkeel.leader()).toBe(evenkeel.replicas[0]);
-    await expectEditsDelivered(busy);
+    await expectEditsDelivered(busy, evenkeel.replicas[0]);
   });
 
   test('a new leader delivers beside an old replica', async () => {
@@ -213,7 +207,7 @@ describe.skipIf(!hasHistory).each([
       old.process.signal('SIGCONT'),
     );
     await eventually(() => old.ready);
-    await expectEditsDelivered(busy);
+    await expectEditsDelivered(busy, fresh);
     expect(await path()).toBe('/mutate');
   });
 

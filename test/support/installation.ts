@@ -72,6 +72,7 @@ export class Installation {
   readonly #options: InstallOptions;
   #proxy: ServiceProxy | undefined;
   #reachable = true;
+  #only: Replica | undefined;
   #skipsOutages: Promise<unknown> | undefined;
 
   constructor(cluster: Cluster, namespace: TestNamespace, options: InstallOptions) {
@@ -98,7 +99,9 @@ export class Installation {
       this.service = { host, port: port! };
       this.#proxy?.close();
       const ready = (): Endpoint[] =>
-        this.replicas.filter((r) => r.ready && this.#reachable).map((r) => r.endpoint);
+        this.replicas
+          .filter((r) => r.ready && this.#reachable && r === (this.#only ?? r))
+          .map((r) => r.endpoint);
       if (!this.#options.direct) this.#proxy = await startServiceProxy(this.service, ready);
     }
     return result;
@@ -207,6 +210,12 @@ export class Installation {
   /** Makes the API server's next call open a new TLS connection. */
   dropConnections(): void {
     this.#proxy?.dropConnections();
+  }
+
+  /** Has the Service call only this replica, or all of them again. */
+  routeTo(replica?: Replica): void {
+    this.#only = replica;
+    this.dropConnections();
   }
 
   /** While false, the Service resets every connection, and the replicas run on. */
