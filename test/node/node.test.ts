@@ -277,7 +277,9 @@ test('installed with kustomize in place of Helm, it delivers a change', async ({
   writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify({ resources: ['deploy'], images }));
   await home.kubectl(['apply', '--kustomize', overlay]);
   // Helm would not take these objects over in the next file.
-  onTestFinished(async () => void (await home.kubectl(['delete', '--kustomize', overlay])));
+  onTestFinished(async () => {
+    await home.kubectl(['delete', '--kustomize', overlay]);
+  });
   await home.rolledOut('Deployment', 'evenkeel');
 
   const ns = await servedNamespace('kustomize');
