@@ -33,7 +33,7 @@ function edit(ns: TestNamespace, name: string, value: string, intervalMs = 100):
 }
 
 await installChart('reloadPods=true');
-const served = await namespace('served', settings({ 'min-interval': '0' }));
+const served = await namespace('served', settings({ 'min-interval': '0', approval: 'never' }));
 const plain = await namespace('plain', {}, false);
 await start(served, 'reloaded', { annotations: settings({ reload: 'exec:nginx -s reload' }) });
 await start(served, 'restarted', {});

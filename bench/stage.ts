@@ -30,7 +30,8 @@ export async function onCluster(
   const cluster = await startCluster({ apiServerFlags });
   try {
     // The chart's own Lease: the tests' short one would be lost whenever the load takes both cores.
-    const flags = ['--lease-duration=15s'];
+    // And edits that a program repeats would wait for approval.
+    const flags = ['--lease-duration=15s', '--approval=never'];
     return await measure(cluster, await installEvenkeel(cluster, { direct: true, flags, ...options }));
   } finally {
     await cluster.stop();
