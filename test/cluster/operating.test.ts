@@ -460,7 +460,7 @@ test("the cluster's freeze and a delay outlast a failover, and a rollout that ha
 
   await cluster.evenkeel(['freeze', '-A', '--for', '1h', '--reason', 'year end']);
   await ns.apply(app('2'));
-  const waiting = { agent: 'current', web: 'waiting frozen', later: 'waiting delay' };
+  const waiting = { agent: 'stuck crashing', web: 'waiting frozen', later: 'waiting delay' };
   await eventOf(ns, 'RolloutWaiting', 'Deployment', 'later');
   await eventOf(ns, 'RolloutWaiting');
   const before = await expectStatus(ns, waiting, ...(await viewerOf(cluster, ns)));

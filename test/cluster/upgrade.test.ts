@@ -18,6 +18,7 @@ import {
   type Installation,
   type TestNamespace,
 } from '../support/index.ts';
+import { edit } from '../support/operator.ts';
 import { DIGEST_KEY, PINNED_NAMESPACE, recordPinned, recordsOf, restorePinned } from '../upgrade/pinned.ts';
 import { buildReleased, FIRST_RELEASE, hasHistory, SECOND_RELEASE } from '../upgrade/released.ts';
 import { rereaders } from '../upgrade/rereaders.ts';
@@ -131,7 +132,7 @@ async function expectEditsDelivered(ns: TestNamespace, leader) {
       await ns.api.patch('Deployment', 'web', { metadata: { labels: { touched: `${edits}-${writes}` } } });
     }
     evenkeel.routeTo(leader);
-    await ns.apply(configMap('app', { value }));
+    await edit(ns, configMap('app', { value }));
     await eventually(async () =>
       expect((await ns.running('web')).map(({ config }) => config['configmap/app'].value)).toEqual([value]),
     ).finally(() => evenkeel.routeTo());
