@@ -1,7 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { eventually, projectRoot, Sandbox, toolPath } from '../support/index.ts';
+
+// Each plays every scene on a control plane of its own, beside the two longest files.
+vi.setConfig({ testTimeout: 480_000 });
 
 const sandbox = new Sandbox();
 afterAll(() => sandbox.dispose());
@@ -69,7 +72,7 @@ test.concurrent(
         demo.assertRunning();
         return /KUBECONFIG=(\S+)\n/.exec(demo.output)?.[1] ?? false;
       },
-      { timeoutMs: 200_000 },
+      { timeoutMs: 440_000 },
     );
     expect(findingsIn(demo.output), demo.output).toEqual(FINDINGS);
     const args = ['--kubeconfig', kubeconfig, '-n', 'with-evenkeel', 'get', 'deployments', '-o', 'name'];
