@@ -419,6 +419,8 @@ describe.concurrent('settings', () => {
     const warnings = await ns.apply(app('1'), web({ annotations: settings(given) }));
     expect(warnings.some((text) => /cannot be read|unknown setting/.test(text))).toBe(given.ignore !== 'yes');
     await ns.apply(deployment('witness', { configMaps: ['app'] }));
+    // Pods that start after the change would need no restart.
+    await ns.allRolledOut();
     await ns.apply(app('2'));
     expect(await ns.settledRollouts('Deployment', 'witness', 1)).toBe(1);
     await rollsTo(ns, 0);

@@ -38,6 +38,7 @@ test.concurrent(
     const annotations = settings({ watch: 'configmap/flags' });
     await ns.apply(configMap('app', { a: '1' }), secret('db', { password: 'marked-value' }));
     await ns.apply(deployment('web', { configMaps: ['app'], container: { env }, annotations }));
+    await ns.allRolledOut();
     await ns.apply(configMap('app', { a: '2' }));
     await eventually(async () =>
       (await ns.events('Deployment', 'web')).some(({ message }) => message.includes('configmap/app')),

@@ -121,7 +121,7 @@ describe.concurrent('the setting', () => {
 
     expect(await rolloutsAfter(ns, () => ns.apply(app('2')))).toBe(0);
     expect(await eventOf(ns, 'RolloutStuck')).toContain('the command could not be started');
-    expect(await eventOf(ns, 'ConfigChanged')).toContain('reloads in place');
+    expect(await eventOf(ns, 'ConfigChanged')).toContain('a reload delivers that');
     expect(await standing(ns)).toMatchObject({ state: 'stuck', reason: 'reload-failed' });
     const marked = (await ns.api.list('Pod')).filter(
       (pod) => pod.metadata.annotations?.['evenkeel.dev/reloaded'],
