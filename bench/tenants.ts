@@ -116,7 +116,7 @@ async function tickingAnnotation(cluster: Cluster, audit: AuditLog): Promise<Row
 async function flappingNeighbour(cluster: Cluster): Promise<Row> {
   const flapping = sized(200);
   progress(`${flapping} workloads that flap`);
-  const annotations = settings({ 'max-rollouts': '0', 'min-interval': '0' });
+  const annotations = settings({ 'max-rollouts': '0', 'min-interval': '0', soak: '0' });
   const [noisy, other] = [await cluster.namespace({ annotations }), await cluster.namespace()];
   await noisy.apply(configMap('flag', { value: '0' }));
   await times(flapping, (index) => noisy.apply(deployment(`web-${index}`, { configMaps: ['flag'] })));
