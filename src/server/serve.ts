@@ -29,9 +29,10 @@ import type { ServeOptions } from './flags.ts';
 
 export async function serve(flags: ServeOptions): Promise<void> {
   checkFlags(flags);
-  // V8 would let the heap grow to four times what is live, and keep what it has freed. NODE_OPTIONS takes neither flag.
+  // V8 would let the heap grow to four times what is live, and widen the room for new objects in each burst.
+  // NODE_OPTIONS takes neither flag.
   setFlagsFromString('--heap-growing-percent=30');
-  setFlagsFromString('--optimize-for-size');
+  setFlagsFromString('--semi-space-growth-factor=1');
   const { namespace: home, name, tlsCertFile: certFile, tlsKeyFile: keyFile, clientCaFile } = flags;
   // A setting that cannot be read is reported before any other fault.
   installationSettings(flags);
