@@ -1,4 +1,4 @@
-import { createHash, createHmac, createSecretKey, randomBytes } from 'node:crypto';
+import { createHmac, createSecretKey, hash, randomBytes } from 'node:crypto';
 
 /** Each use of the key has a name that goes into the digest, so that one use cannot imitate another. */
 type Purpose = 'key-id' | 'source' | 'part' | 'stamp' | 'release' | 'copy';
@@ -44,7 +44,7 @@ export function fingerprint(value: unknown): string {
       ? Object.fromEntries(sortedEntries(field as Record<string, unknown>))
       : field,
   );
-  return createHash('sha256').update(text).digest('hex').slice(0, LENGTH);
+  return hash('sha256', text).slice(0, LENGTH);
 }
 
 export function sortedEntries<T>(map: Record<string, T> = {}): [string, T][] {
