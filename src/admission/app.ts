@@ -67,8 +67,9 @@ export function admissionApp({
     }
     onAccepted?.(request);
     const review = reviewIn(await receive(request));
-    if ('reason' in review) refuse(response, review);
-    else answer(response, 200, printReview(await admit(review.request, review.bytes)));
+    if ('reason' in review) return refuse(response, review);
+    // The answers to a burst leave together, which takes less time than one after each decision.
+    setImmediate(answer, response, 200, printReview(await admit(review.request, review.bytes)));
   });
   app.use(((error, _request, response, _next) => {
     log.error(failureOf(error), 'unexpected failure');

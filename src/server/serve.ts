@@ -27,12 +27,15 @@ import { assemble } from './assemble.ts';
 import { checkFlags, readClientCa } from './flag-checks.ts';
 import type { ServeOptions } from './flags.ts';
 
+/**
+ * V8 would let the heap grow to four times what is live, widen the room for new objects in each burst, and wake
+ * other threads to collect that small room. NODE_OPTIONS takes none of these flags.
+ */
+const HEAP_FLAGS = ['--heap-growing-percent=30', '--semi-space-growth-factor=1', '--no-parallel-scavenge'];
+
 export async function serve(flags: ServeOptions): Promise<void> {
   checkFlags(flags);
-  // V8 would let the heap grow to four times what is live, and widen the room for new objects in each burst.
-  // NODE_OPTIONS takes neither flag.
-  setFlagsFromString('--heap-growing-percent=30');
-  setFlagsFromString('--semi-space-growth-factor=1');
+  for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
   const { namespace: home, name, tlsCertFile: certFile, tlsKeyFile: keyFile, clientCaFile } = flags;
   // A setting that cannot be read is reported before any other fault.
   installationSettings(flags);
