@@ -100,6 +100,8 @@ describe.concurrent('under Argo CD a run-once Job', () => {
         expect(await app.deploy([init('true', { annotations, image })])).toBe('Succeeded');
         await ns.jobFinished('init');
         await recorded(ns);
+        // Until Argo CD's cache has seen the Job, its next sync tries to create it, and fails.
+        await eventually(async () => expect(await app.syncStatus()).toBe('Synced'), { intervalMs: 500 });
         uids.add((await stored(ns)).metadata?.uid);
         expect(runs(ns)).toBe(expected);
       }

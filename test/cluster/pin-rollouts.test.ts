@@ -35,6 +35,12 @@ const reaches = (ns, phase) =>
     expect([status?.phase, status?.observedGeneration]).toEqual([phase, String(metadata.generation)]);
   });
 
+/** Argo Rollouts can miss an abort that comes while it is writing the status itself. */
+async function abort(ns) {
+  await quiet(async () => (await ns.api.get(ROLLOUT, 'web')).metadata.resourceVersion);
+  await ns.api.patchStatus(ROLLOUT, 'web', { abort: true });
+}
+
 describe.skipIf(!argoRollouts)('pinned Rollouts (needs rollouts-controller on the PATH)', () => {
   let cluster: Cluster;
   beforeAll(async () => {
@@ -64,7 +70,7 @@ describe.skipIf(!argoRollouts)('pinned Rollouts (needs rollouts-controller on th
     await ns.api.delete('Pod', (await ns.running()).find((pod) => valueIn(pod) === '1').name);
     await eventually(() => ns.started().length === 4);
 
-    await ns.api.patchStatus(ROLLOUT, 'web', { abort: true });
+    await abort(ns);
     await podsHave(ns, ['1', '1']);
     await standsAs(ns, 'stuck/undone');
     await reaches(ns, 'Healthy');
@@ -79,7 +85,7 @@ describe.skipIf(!argoRollouts)('pinned Rollouts (needs rollouts-controller on th
     const ns = await running(rollout());
     await ns.apply(configMap('app', { a: 'wrong' }), ...rollout({ image: 'app:2' }));
     await reaches(ns, 'Paused');
-    await ns.api.patchStatus(ROLLOUT, 'web', { abort: true });
+    await abort(ns);
     await reaches(ns, 'Degraded');
     await podsHave(ns, ['1', '1']);
   });
