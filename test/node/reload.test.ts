@@ -1,4 +1,5 @@
 // Reloading in place, with the real nginx, Prometheus and PostgreSQL. The oracle is what they serve, and their containers' ids.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { configMap, deployment, settings, stampOf, statefulSet } from '../support/builders.ts';
 import { consistently, eventually } from '../support/eventually.ts';
@@ -150,6 +151,8 @@ test('a failover in the middle of a reload loses no pod, and a later pod is not 
   await eventually(async () => expect(await annotated(ns)).toHaveLength(1));
   await home.kubectl(['delete', 'pods', '--all', '--grace-period=0', '--force']);
   expect(await bodies(pods)).toContain('one');
+  // A pod's creation time is cut to the second, so one from the second of the change is called too.
+  await sleep(1000);
   await ns.kubectl(['scale', 'deployment/web', '--replicas=3']);
   await until(async () => expect(await bodies(await podsOf(ns))).toEqual(['two', 'two', 'two']));
   await until(async () => expect(await standing(ns)).toMatchObject({ state: 'current' }));
