@@ -16,7 +16,7 @@ export interface Notes {
   /** The state that it would have, where that may not be stored, with the pod template that it describes. */
   shadow?: { template: string; text?: string; audit: boolean };
   /** A change that was seen while it settled, and is not in the state. It matters if it is reverted. */
-  unrecorded?: { template: string; since: number; sources: string[]; revertedAt?: number };
+  unrecorded?: { basis: string; since: number; sources: string[]; revertedAt?: number };
   audit?: AuditTrial;
   /** The UIDs of pods that have been deleted, until the watch says so too. */
   deleted?: string[];

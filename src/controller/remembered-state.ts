@@ -22,8 +22,10 @@ export function noteUnrecorded(
   { object, storedState, settings, now }: WriteContext,
   changed: string[],
 ): void {
-  const template = templateHash(object.spec.template);
-  const known = notes.unrecorded?.template === template ? notes.unrecorded : undefined;
+  // A change that a rollout or a dismissal has ended was not reverted, even if an undo has brought the template back.
+  const { rolled, dismissed } = storedState;
+  const basis = [templateHash(object.spec.template), rolled?.at, dismissed?.at].join();
+  const known = notes.unrecorded?.basis === basis ? notes.unrecorded : undefined;
   const isRecorded = (id: string): boolean =>
     storedState.pending?.sources.includes(id) === true || storedState.recheck?.[id] !== undefined;
   const sources = [...new Set([...(known?.sources ?? []), ...changed])].filter((id) => !isRecorded(id));
@@ -31,7 +33,7 @@ export function noteUnrecorded(
   notes.unrecorded =
     sources.length > 0 && settings.mode.value === 'enforce' && !notes.shadow
       ? {
-          template,
+          basis,
           sources,
           since: known?.since ?? now,
           revertedAt: isReverted ? (known?.revertedAt ?? now) : undefined,
