@@ -13,6 +13,7 @@ export const APPLICATION = {
 };
 
 const REFRESH = 'argocd.argoproj.io/refresh';
+const REMIND_AFTER_MS = 10_000;
 
 export type SyncPhase = 'Succeeded' | 'Failed' | 'Error';
 
@@ -177,14 +178,24 @@ export class ArgoApplication {
     );
   }
 
+  /**
+   * The controller writes the answer to its own patch into its cache, even over a newer version. It then misses
+   * what was asked of it until the Application is written again, so a wait that lasts writes to it.
+   */
   #until(what: string, holds: (application: Application) => boolean): Promise<Application> {
+    let writtenAt = Date.now();
     return eventually(
       async () => {
         this.#parts.assertRunning();
         const application = await this.object.get();
         if (holds(application)) return application;
-        const { operationState, conditions } = application.status ?? {};
-        throw new Error(JSON.stringify([operationState?.phase, operationState?.message, conditions]));
+        if (Date.now() - writtenAt > REMIND_AFTER_MS) {
+          writtenAt = Date.now();
+          await this.object.patch({ metadata: { annotations: { 'example.com/reminder': `${writtenAt}` } } });
+        }
+        const { operationState: state, conditions } = application.status ?? {};
+        const asked = application.operation !== undefined;
+        throw new Error(JSON.stringify({ asked, phase: state?.phase, message: state?.message, conditions }));
       },
       { what: `${what} of Application ${this.object.name}`, timeoutMs: 150_000, intervalMs: 150 },
     );
