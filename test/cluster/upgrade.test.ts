@@ -116,21 +116,25 @@ async function expectOpensWhole(shop: Shop, before) {
   expect(shop.runs).toEqual(runs);
 }
 
-/**
- * Each write opens a new connection, and the Service gives those to the replicas in turn. A leader's restart is
- * carried out only by a replica of its own version, so that call is routed to the leader.
- */
+/** A call on a connection that has just been dropped fails open, so the write is repeated until it is answered. */
+async function writeThrough(replica, ns: TestNamespace) {
+  const admissions = () => replica.metric('evenkeel_admissions_total');
+  evenkeel.routeTo(replica);
+  const before = await admissions();
+  await eventually(async () => {
+    await ns.api.patch('Deployment', 'web', { metadata: { labels: { touched: `${Date.now()}` } } });
+    expect(await admissions()).toBeGreaterThan(before);
+  });
+}
+
+/** A leader's restart is carried out only by a replica of its own version, so that call is routed to the leader. */
 async function expectEditsDelivered(ns: TestNamespace, leader) {
-  const admissions = () => Promise.all(evenkeel.replicas.map((r) => r.metric('evenkeel_admissions_total')));
-  const admitted = await admissions();
+  const other = evenkeel.replicas.find((replica) => replica !== leader);
   const before = await ns.allRollouts();
-  for (let edits = 1; edits <= 4; edits++) {
-    const value = `after rollout ${before.web + edits - 1}`;
-    // An even and an odd number of other writes, so that either replica reads what either wrote.
-    for (let writes = 0; writes < (edits > 2 ? 2 : 1); writes++) {
-      evenkeel.dropConnections();
-      await ns.api.patch('Deployment', 'web', { metadata: { labels: { touched: `${edits}-${writes}` } } });
-    }
+  // Either replica reads what either wrote.
+  for (const [edits, writers] of [[other], [leader], [leader, other], [other, leader]].entries()) {
+    const value = `after rollout ${before.web + edits}`;
+    for (const writer of writers) await writeThrough(writer, ns);
     evenkeel.routeTo(leader);
     await edit(ns, configMap('app', { value }));
     await eventually(async () =>
@@ -138,7 +142,6 @@ async function expectEditsDelivered(ns: TestNamespace, leader) {
     ).finally(() => evenkeel.routeTo());
   }
   expect(await restartsSince(ns, before)).toEqual({ web: 4 });
-  for (const [index, count] of (await admissions()).entries()) expect(count).toBeGreaterThan(admitted[index]);
 }
 
 describe.skipIf(!hasHistory).each([
