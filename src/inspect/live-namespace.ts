@@ -81,6 +81,8 @@ export interface Undelivered {
   sources: string[];
   /** Those that it is not, as under `on-change: notify`. */
   keptBack: string[];
+  /** What pods from before this time started with is not known. It is the present where a digest was of no use. */
+  adopted?: number;
 }
 
 /** Asks the webhook, which has the key. Undefined where the user may not ask, or it does not answer. */
@@ -99,9 +101,9 @@ export async function askWebhook(
     error instanceof Unanswered || error instanceof ApiError ? undefined : Promise.reject(error),
   );
   if (!answer) return undefined;
-  const { rolled, pending } = readState(answer).state;
+  const { rolled, pending, adopted } = readState(answer).state;
   const delivered = rolled?.at === readState(live).state.rolled?.at ? [] : (rolled?.sources ?? []);
-  return { sources: delivered, keptBack: pending?.sources ?? [] };
+  return { sources: delivered, keptBack: pending?.sources ?? [], adopted };
 }
 
 /** The workload as it would reach Evenkeel: with the API server's defaults, and what other webhooks add. */

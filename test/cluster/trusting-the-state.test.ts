@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, describe, expect, test } from 'vitest';
 import { blockRollouts, fragileNamespace, expectPodsToHold, servingPods } from '../support/bad-values.ts';
-import { adopted, eventOf, rollsTo, runningWith } from '../support/delivery.ts';
+import { adopted, eventOf, rollsTo, runningWith, stateOf } from '../support/delivery.ts';
 import {
   configMap,
   deployment,
@@ -147,13 +147,25 @@ describe('the digest key', () => {
     await evenkeel.stop();
     await evenkeel.namespace.api.delete('Secret', 'evenkeel-key');
     await edited.apply(tls('2'));
-    await evenkeel.start();
-    await evenkeel.leader();
-
     const states = async (ns: TestNamespace) => {
       const { stdout } = await cluster.evenkeel(['status', '-n', ns.name, '-o', 'json'], { mayFail: true });
       return JSON.parse(stdout).map(({ state }) => state);
     };
+    const holdLease = (holderIdentity: string) =>
+      evenkeel.namespace.api.patch('Lease', 'evenkeel', {
+        spec: { holderIdentity, leaseDurationSeconds: 600 },
+      });
+
+    // The webhook answers, and no controller has yet adopted the workloads under the new key.
+    await holdLease('somebody');
+    await evenkeel.start();
+    expect(await states(edited)).toEqual(['possibly-stale', 'possibly-stale']);
+    const lost = (await stateOf(edited)).key;
+    await holdLease('');
+    for (const ns of [calm, edited])
+      for (const { kind, name } of await ns.workloads())
+        await eventually(async () => (await stateOf(ns, kind, name)).key !== lost);
+
     for (const counts of await Promise.all([calm, edited].map((ns) => ns.allSettledRollouts())))
       expect(counts).toEqual({ web: 0, db: 0 });
     expect(await states(edited)).toEqual(['possibly-stale', 'possibly-stale']);

@@ -11,7 +11,7 @@ import type { Metadata, Pod, Workload } from '../../model/objects.ts';
 import { MANUAL_CLAUSES } from '../../model/progress.ts';
 import { readSettings } from '../../model/settings.ts';
 import { parseSourceId, selector } from '../../model/source.ts';
-import { stateWrittenAt } from '../../model/state.ts';
+import { readState, stateWrittenAt } from '../../model/state.ts';
 import { stampOf } from '../../model/template.ts';
 import { askWebhook, visit, type LiveNamespace } from '../live-namespace.ts';
 import { ifDenied } from '../serving.ts';
@@ -63,7 +63,7 @@ export async function evidenceOn(
   const followed = [...writtenAt].filter(([id]) => !state.sources || id in state.sources);
   // Pods that were adopted carry no stamp. The first release did not note when that was.
   const knownSince = state.sources
-    ? (state.adopted ?? (stampOf(object) || state.rolled ? 0 : Infinity))
+    ? (found?.adopted ?? state.adopted ?? (stampOf(object) || state.rolled ? 0 : Infinity))
     : Infinity;
   const writes = {
     pods,
@@ -131,14 +131,17 @@ async function compared(
   { kind, storedState, settings }: WriteContext,
   stored: Workload,
   place: LiveNamespace,
-): Promise<{ changed: string[]; decision?: Decision } | undefined> {
+): Promise<{ changed: string[]; adopted?: number; decision?: Decision } | undefined> {
   const { key } = place.serving;
   if (storedState.key === undefined) return undefined;
   const decision =
     key && keyWithId(key, storedState.key) ? await visit(place, stored).catch(ifDenied) : undefined;
-  if (decision) return { changed: decision.changed, decision };
+  if (decision)
+    return { changed: decision.changed, adopted: readState(decision.object).state.adopted, decision };
   const answer = settings.mode.value === 'enforce' ? await askWebhook(place.client, stored, kind) : undefined;
-  return answer && { changed: [...new Set([...answer.sources, ...answer.keptBack])] };
+  return (
+    answer && { changed: [...new Set([...answer.sources, ...answer.keptBack])], adopted: answer.adopted }
+  );
 }
 
 function writeTimes({ following }: WriteContext, heads: Map<string, Metadata>): Map<string, number> {
