@@ -210,7 +210,7 @@ describe.concurrent('syncs', () => {
     ns.behave(({ config }) => (config['configmap/app']?.value === 'bad' ? 'fail' : 'run'));
     const stuck = app.deploy(at('2', 'bad'));
     await eventually(() => ns.started('web').length === 2);
-    await app.object.patch({ status: { operationState: { phase: 'Terminating' } } });
+    await app.terminate();
     expect(await stuck).toBe('Failed');
     expect(await app.deploy(at('2', 'better'))).toBe('Succeeded');
     expect(await configOfPods(ns, 'web')).toEqual([{ 'configmap/app': { value: 'better' } }]);

@@ -109,6 +109,7 @@ test.concurrent(
       deployment('web', { configMaps: ['app'], podLabels }),
     ];
     await ns.kubectl(['apply', '-f', '-'], { input: toStream(files({ a: '1', b: '2' }, { chart: 'v1' })) });
+    await ns.allRolledOut();
     await ns.api.patch('ConfigMap', 'app', { data: { theirs: '3' } }, { fieldManager: 'operator' });
     await rollsTo(ns, 1);
     expect(named(await plan(ns, files({ a: '1', b: '2' }, { chart: 'v1' })))).toEqual([]);

@@ -147,6 +147,22 @@ export class ArgoApplication {
     return status!.operationState!.phase as SyncPhase;
   }
 
+  /** As `argocd app terminate-op`. The controller may write `Running` over it, so it is asked until the sync ends. */
+  async terminate(): Promise<void> {
+    await eventually(
+      async () => {
+        const { metadata, operation, status } = await this.object.get();
+        if (status?.operationState?.phase === 'Running')
+          await this.object.patch({
+            metadata: { resourceVersion: metadata?.resourceVersion },
+            status: { operationState: { phase: 'Terminating' } },
+          });
+        return !operation;
+      },
+      { what: `the end of the sync of Application ${this.object.name}` },
+    );
+  }
+
   /** Has Argo CD compare the latest commit with the cluster, and gives the Application afterwards. */
   async refresh(): Promise<Application> {
     await this.object.patch({ metadata: { annotations: { [REFRESH]: 'normal' } } });
