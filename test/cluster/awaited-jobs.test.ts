@@ -305,13 +305,13 @@ test.concurrent(
   async () => {
     const ns = await once();
     for (let round = 0; round < 3; round++) {
-      const { object } = await ns.api.create(
-        job('migrate', { spec: { suspend: true, ttlSecondsAfterFinished: 1 } }),
-      );
+      await ns.api.create(job('migrate', { spec: { suspend: true } }));
       const template = { spec: { nodeSelector: { pool: `spot-${round}` } } };
       await ns.api.patch('Job', 'migrate', { spec: { suspend: false, template } });
+      await noted(ns);
+      // A skipped Job may finish while it is still suspended, so it gets no short TTL before it is resumed.
+      await ns.api.patch('Job', 'migrate', { spec: { ttlSecondsAfterFinished: 1 } });
       await gone(ns);
-      await recorded(ns, object.metadata!.uid);
     }
     expect(runs(ns)).toBe(1);
   },

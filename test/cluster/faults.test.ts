@@ -179,9 +179,11 @@ test.for([
   // A replace comes without the sidecar, the stamp and the state.
   await ns.api.replace(web());
   expect(await ns.settledRollouts('Deployment', 'web')).toBe(0);
+  await ns.rolledOut('Deployment', 'web');
   await ns.apply(configMap('proxy', { a: '2' }));
   await rollsTo(ns, 'web', 1);
   for (const [index, source] of ['proxy', 'app'].entries()) {
+    await ns.rolledOut('Deployment', 'web');
     await ns.apply(configMap(source, { a: '3' }));
     await ns.api.replace(web());
     expect(await ns.settledRollouts('Deployment', 'web', 2 + index)).toBe(2 + index);

@@ -459,6 +459,7 @@ test("the cluster's freeze and a delay outlast a failover, and a rollout that ha
   await ns.kubectl(['delete', 'pods', '-l', 'app=agent']);
 
   await cluster.evenkeel(['freeze', '-A', '--for', '1h', '--reason', 'year end']);
+  const editedAt = Date.now();
   await ns.apply(app('2'));
   const waiting = { agent: 'stuck crashing', web: 'waiting frozen', later: 'waiting delay' };
   await eventOf(ns, 'RolloutWaiting', 'Deployment', 'later');
@@ -476,7 +477,9 @@ test("the cluster's freeze and a delay outlast a failover, and a rollout that ha
   const all = JSON.parse((await cluster.evenkeel(['status', '-A', '-o', 'json'])).stdout);
   const endOfDelay = (rows) =>
     Date.parse(/ends at (\S+)/.exec(rows.find(({ name }) => name === 'later').message)[1]);
-  expect(Math.abs(endOfDelay(all) - endOfDelay(before))).toBeLessThanOrEqual(1000);
+  // The first leader counts from when it saw the edit, and the next from the second in which it was made.
+  expect(endOfDelay(all)).toBeGreaterThanOrEqual(editedAt + 3_600_000);
+  expect(endOfDelay(all)).toBeLessThanOrEqual(endOfDelay(before) + 1000);
   expect(await ns.rollouts('Deployment', 'web')).toBe(0);
 
   await cluster.evenkeel(['thaw', '-A']);

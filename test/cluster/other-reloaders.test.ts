@@ -54,6 +54,7 @@ test.concurrent('each workload follows what its annotations select', async () =>
       if (follows.includes(edited)) expected[name]!++;
     await ns.apply(source);
     await eventually(async () => expect(await ns.allRollouts(), edited).toEqual(expected));
+    await ns.allRolledOut();
   }
   expect(await ns.allSettledRollouts()).toEqual(expected);
 });

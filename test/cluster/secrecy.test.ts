@@ -20,6 +20,7 @@ const cluster = await startCluster({ nodes: 1 });
 afterAll(() => cluster.stop());
 const evenkeel = await installEvenkeel(cluster, {
   replicas: 2,
+  patient: true,
   flags: ['--min-interval=0', '--log-level=debug'],
 });
 const home = evenkeel.namespace.api;
@@ -70,6 +71,7 @@ test('a Secret value is in no log, Event, metric, warning, annotation or record'
     uses('rolls'),
     uses('notifies', { 'on-change': 'notify' }),
     uses('audits', { mode: 'audit' }),
+    secret('absent', { a: '1' }),
     deployment('waits', { secrets: ['db', 'absent'] }),
     job('init', { secrets: ['db'], annotations: settings({ 'run-once': 'true' }) }),
   );
@@ -81,6 +83,8 @@ test('a Secret value is in no log, Event, metric, warning, annotation or record'
     async () => (await home.list('ConfigMap', { labelSelector: 'evenkeel.dev/record' })).length > 0,
   );
 
+  await ns.allRolledOut();
+  await ns.api.delete('Secret', 'absent');
   await kubectlApply(db(2));
   await eventually(async () => {
     const reasons = (await ns.api.list('Event')).map(({ reason }) => reason);
