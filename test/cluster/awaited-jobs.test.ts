@@ -1,6 +1,7 @@
 // A TTL or a skip must never stop a pod from starting, a migration from running, or a later write.
 import type { V1Container } from '@kubernetes/client-node';
 import { afterAll, describe, expect, test } from 'vitest';
+import { tolerate } from '../support/api.ts';
 import { findRecord, helmHook } from '../support/hooks.ts';
 import {
   consistently,
@@ -305,13 +306,14 @@ test.concurrent(
   async () => {
     const ns = await once();
     for (let round = 0; round < 3; round++) {
-      await ns.api.create(job('migrate', { spec: { suspend: true } }));
+      const { object } = await ns.api.create(
+        job('migrate', { spec: { suspend: true, ttlSecondsAfterFinished: 1 } }),
+      );
       const template = { spec: { nodeSelector: { pool: `spot-${round}` } } };
-      await ns.api.patch('Job', 'migrate', { spec: { suspend: false, template } });
-      await noted(ns);
-      // A skipped Job may finish while it is still suspended, so it gets no short TTL before it is resumed.
-      await ns.api.patch('Job', 'migrate', { spec: { ttlSecondsAfterFinished: 1 } });
+      // A skipped Job may finish while it is still suspended, and be gone by now.
+      await ns.api.patch('Job', 'migrate', { spec: { suspend: false, template } }).catch(tolerate(404));
       await gone(ns);
+      await recorded(ns, object.metadata!.uid);
     }
     expect(runs(ns)).toBe(1);
   },
