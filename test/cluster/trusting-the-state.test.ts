@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, describe, expect, test } from 'vitest';
 import { blockRollouts, fragileNamespace, expectPodsToHold, servingPods } from '../support/bad-values.ts';
 import { adopted, eventOf, rollsTo, runningWith, stateOf } from '../support/delivery.ts';
+import { withoutController } from '../support/hooks.ts';
 import {
   configMap,
   deployment,
@@ -16,6 +17,7 @@ import {
   type HelmVersion,
   type TestNamespace,
 } from '../support/index.ts';
+import { json } from '../support/operator.ts';
 import { releaseShop } from '../support/shop.ts';
 
 const cluster = await startCluster({ nodes: 1 });
@@ -147,21 +149,14 @@ describe('the digest key', () => {
     await evenkeel.stop();
     await evenkeel.namespace.api.delete('Secret', 'evenkeel-key');
     await edited.apply(tls('2'));
-    const states = async (ns: TestNamespace) => {
-      const { stdout } = await cluster.evenkeel(['status', '-n', ns.name, '-o', 'json'], { mayFail: true });
-      return JSON.parse(stdout).map(({ state }) => state);
-    };
-    const holdLease = (holderIdentity: string) =>
-      evenkeel.namespace.api.patch('Lease', 'evenkeel', {
-        spec: { holderIdentity, leaseDurationSeconds: 600 },
-      });
+    const lost = (await stateOf(edited)).key;
+    const states = async (ns: TestNamespace) => (await json(ns, 'status')).map(({ state }) => state);
 
     // The webhook answers, and no controller has yet adopted the workloads under the new key.
-    await holdLease('somebody');
-    await evenkeel.start();
-    expect(await states(edited)).toEqual(['possibly-stale', 'possibly-stale']);
-    const lost = (await stateOf(edited)).key;
-    await holdLease('');
+    await withoutController(evenkeel, async () => {
+      await evenkeel.start();
+      expect(await states(edited)).toEqual(['possibly-stale', 'possibly-stale']);
+    });
     for (const ns of [calm, edited])
       for (const { kind, name } of await ns.workloads())
         await eventually(async () => (await stateOf(ns, kind, name)).key !== lost);

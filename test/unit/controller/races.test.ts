@@ -2,9 +2,9 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, pass, scenario, setClock } from '../../model/scenario.ts';
 import { configMap, deployment, settings } from '../../support/index.ts';
+import { edit } from '../../support/operator.ts';
 
 const app = (a) => configMap('app', { a });
-const edit = ({ ns }, a) => ns.api.apply(app(a), { force: 'true', fieldManager: 'kubectl' });
 const uses = (own = {}) => ({ configMaps: ['app'], annotations: settings(own) });
 
 test.for([20, 200, 2000])("an answer to api's adoption that comes %i ms late does not hold up web", (ms) =>
@@ -22,7 +22,7 @@ test.for([20, 200, 2000])("an answer to api's adoption that comes %i ms late doe
     await world.cluster.namespace({ name: 'shop' });
     await late;
     await pass(MINUTE);
-    await edit(world, '2');
+    await edit(world.ns, app('2'));
     await pass(2 * MINUTE);
     expect(world.rollouts).toEqual({ api: 1, web: 1 });
     expect(world.rolledAt.web[0]).toBeGreaterThan(world.rolledAt.api[0]);
@@ -33,12 +33,12 @@ test.for([false, true])('restarts go on after the clock is set back an hour (fai
   scenario({}, async (world) => {
     await world.ns.apply(app('1'), deployment('api', uses()), deployment('web', uses()));
     await pass(MINUTE);
-    await edit(world, '2');
+    await edit(world.ns, app('2'));
     await pass(2 * MINUTE);
     expect(world.rollouts).toEqual({ api: 1, web: 1 });
     setClock(Date.now() - HOUR);
     if (failover) await world.failOver();
-    await edit(world, '3');
+    await edit(world.ns, app('3'));
     await pass(5 * MINUTE);
     expect(world.rollouts).toEqual({ api: 2, web: 2 });
   }),
@@ -51,7 +51,7 @@ describe('a change that ends while it settles', () => {
     scenario({ flags: ['--min-interval=0'] }, async (world) => {
       await world.ns.apply(app('1'), web(1));
       await pass(MINUTE);
-      await edit(world, '2');
+      await edit(world.ns, app('2'));
       await pass(100);
       await story(world);
     });
@@ -60,7 +60,7 @@ describe('a change that ends while it settles', () => {
   test('by a revert restarts a pod that started with it', () =>
     settling(async (world) => {
       await restartContainers(world);
-      await edit(world, '1');
+      await edit(world.ns, app('1'));
       await pass(5 * MINUTE);
       expect([world.rollouts, await valuesOf(world)]).toEqual([{ web: 1 }, ['1']]);
     }));
@@ -70,7 +70,7 @@ describe('a change that ends while it settles', () => {
     settling(async (world) => {
       await world.ns.apply(web(2));
       await world.ns.allRolledOut();
-      await edit(world, value);
+      await edit(world.ns, app(value));
       await world.ns.apply(web(1));
       await pass(5 * MINUTE);
       expect([world.rollouts, await valuesOf(world)]).toEqual([{ web: 2 }, [value]]);
